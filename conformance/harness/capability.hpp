@@ -1,0 +1,32 @@
+// What a cell may need that not every device or driver has.
+#pragma once
+
+#include <string_view>
+
+namespace cts {
+
+enum class Capability {
+  managed_memory,
+  memory_pools,  ///< Also allocation and free nodes.
+  virtual_memory,
+  host_register,
+  clusters,
+  cooperative_launch,
+  programmatic_edges,
+  conditionals,
+  else_and_switch,
+  moved_children,
+  device_launch,
+  device_updates,
+  wide_memory_operations,  ///< 64-bit stream waits and writes.
+  semaphores,              ///< A Vulkan timeline semaphore that the driver can import.
+  gpu_code,                ///< Kernels other than the suite's own.
+  runtime,                 ///< The CUDA runtime starts, on the very driver under test.
+};
+
+[[nodiscard]] std::string_view name(Capability capability);
+
+/// Asks the driver, once per process. Throws if the query itself fails.
+[[nodiscard]] bool has(Capability capability);
+
+}  // namespace cts
