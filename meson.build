@@ -6,12 +6,72 @@ project(
   default_options: ['cpp_std=c++20', 'warning_level=3', 'buildtype=release', 'default_library=static'],
 )
 
+fs = import('fs')
+cpp = meson.get_compiler('cpp')
+build_suite = get_option('suite').disable_auto_if(meson.is_subproject()).allowed()
+
 # Designated initialisers leave fields out on purpose: that is how an update names only what changes.
 add_project_arguments('-Wno-missing-field-initializers', language: 'cpp')
 
-nvcc = find_program('nvcc')
-cuda_root = import('fs').parent(import('fs').parent(nvcc.full_path()))
-cuda_headers = declare_dependency(compile_args: ['-isystem', cuda_root / 'include'])
+toolkit = run_command(
+  'scripts/find-toolkit',
+  build_suite ? 'nvcc' : 'headers',
+  get_option('toolkit'),
+  check: false,
+)
+if toolkit.returncode() != 0
+  error(
+    'missing: a CUDA toolkit, 12.8 or newer.\n' + toolkit.stderr()
+    + 'Name one with -Dtoolkit=FOLDER, or let ./run test fetch one into the checkout.',
+  )
+endif
+toolkit = toolkit.stdout().strip().split('\n')
+cuda_root = toolkit[0]
+cuda_include = toolkit[1]
+cuda_libraries = toolkit[2]
+cuda_version = toolkit[3]
+cuda_headers = declare_dependency(compile_args: '-isystem' + cuda_include)
+summary({'CUDA toolkit': '@0@ in @1@'.format(cuda_version, cuda_root), 'Suite': build_suite})
 
 subdir('lib')
+if not build_suite
+  subdir_done()
+endif
+
+nvcc = find_program(cuda_root / 'bin/nvcc')
+
+# For objects that nvcc built. The runtime is static, so an installed suite needs only a driver.
+cudart_dep = declare_dependency(
+  dependencies: [
+    cuda_headers,
+    cpp.find_library('cudart_static', dirs: cuda_libraries),
+    cpp.find_library('rt', required: false),
+    dependency('dl'),
+    dependency('threads'),
+  ],
+)
+cublas_dep = dependency('', required: false)
+if fs.exists(cuda_include / 'cublas_v2.h')
+  cublas_dep = cpp.find_library('cublas', dirs: cuda_libraries, required: false)
+endif
+
+missing = []
+foreach name, package : {
+  'gtest': 'libgtest-dev',
+  'gmock': 'libgmock-dev',
+  'CLI11': 'libcli11-dev',
+  'nlohmann_json': 'nlohmann-json3-dev',
+  'fmt': 'libfmt-dev',
+}
+  if not dependency(name, required: false, allow_fallback: false).found()
+    missing += '@0@ (@1@)'.format(name, package)
+  endif
+endforeach
+if missing.length() > 0
+  error(
+    'missing: ' + ', '.join(missing) + '.\n'
+    + './run test installs them. The library alone needs none: -Dsuite=disabled.',
+  )
+endif
+
 subdir('conformance')
