@@ -1,0 +1,1 @@
+harness_sources += files('matrix.cpp')
