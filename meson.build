@@ -74,4 +74,5 @@ if missing.length() > 0
   )
 endif
 
+subdir('regressions')
 subdir('conformance')

@@ -1,6 +1,7 @@
 // What a cell may need that not every device or driver has.
 #pragma once
 
+#include <string>
 #include <string_view>
 
 namespace cts {
@@ -28,5 +29,8 @@ enum class Capability {
 
 /// Asks the driver, once per process. Throws if the query itself fails.
 [[nodiscard]] bool has(Capability capability);
+
+/// Why the capability is lacking, as a skip reports it; empty where it is present.
+[[nodiscard]] const std::string& why_lacking(Capability capability);
 
 }  // namespace cts

@@ -37,12 +37,16 @@ bool add_cells(std::function<std::vector<CellSpec>()> list);
 /// Every cell, sorted by name. Throws on a duplicate or malformed name.
 const std::vector<CellSpec>& all_cells();
 
+/// The cell that is running. Throws outside one.
+const CellSpec& current_cell();
+
 /// Records what the running cell saw where several results pass, so that runs can be compared:
 /// "verdict" is accepted or refused, and "route" is patched, updated or rebuilt. Values must not
-/// vary from run to run.
+/// vary from run to run. Several values under one key are all kept.
 void note(std::string_view key, std::string_view value);
 
 /// Runs `action` when the running cell has ended, however it ends, and before leaks are counted.
+/// Later actions run first.
 void after_cell(std::function<void()> action);
 
 /// Runs `create`, whose driver objects live until the process ends and are not counted as leaks.
