@@ -10,6 +10,7 @@
 #include <optional>
 
 #include "harness/cell.hpp"
+#include "harness/semaphore.hpp"
 
 namespace cts {
 namespace {
@@ -73,8 +74,6 @@ std::string probe_runtime() {
   return nvidia ? "" : "the CUDA runtime starts only on NVIDIA's libcuda.so.1";
 }
 
-std::string probe_semaphores() { return "this build cannot make a Vulkan semaphore"; }
-
 struct CapabilityProbe {
   Capability capability;
   std::string_view name;
@@ -100,7 +99,7 @@ constexpr std::array capability_probes{
     CAPABILITY(device_updates, probe_version<12040>),
     CAPABILITY(wide_memory_operations,
                probe_attribute<CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS, 12000>),
-    CAPABILITY(semaphores, probe_semaphores),
+    CAPABILITY(semaphores, why_no_semaphores),
     CAPABILITY(gpu_code, probe_gpu_code),
     CAPABILITY(runtime, probe_runtime),
 };

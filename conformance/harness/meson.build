@@ -1,2 +1,1 @@
-harness_sources += files('matrix.cpp')
-harness_sources += files('capability.cpp', 'cell.cpp')
+harness_sources += files('capability.cpp', 'cell.cpp', 'matrix.cpp', 'semaphore.cpp')

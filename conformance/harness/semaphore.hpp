@@ -1,0 +1,35 @@
+// A Vulkan timeline semaphore for external semaphore nodes. Vulkan is loaded at run time.
+#pragma once
+
+#include <cuda.h>
+
+#include <cstdint>
+#include <string>
+
+namespace cts {
+
+/// Why no Semaphore can be made and imported here; empty if one can.
+[[nodiscard]] std::string why_no_semaphores();
+
+/// A counter that only rises, shared by the host and device 0. Needs Capability::semaphores.
+class Semaphore {
+ public:
+  explicit Semaphore(std::uint64_t value = 0);
+  ~Semaphore();
+  Semaphore(const Semaphore&) = delete;
+  Semaphore& operator=(const Semaphore&) = delete;
+
+  [[nodiscard]] std::uint64_t value() const;
+  /// Raises the counter to `value`, unless it is there already.
+  void signal(std::uint64_t value);
+
+  /// A new file descriptor, of type TIMELINE_SEMAPHORE_FD. A successful import closes it.
+  [[nodiscard]] int export_fd() const;
+  /// A new handle in the current context, which the caller destroys.
+  [[nodiscard]] CUexternalSemaphore import() const;
+
+ private:
+  void* semaphore_ = nullptr;
+};
+
+}  // namespace cts
