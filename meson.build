@@ -39,6 +39,19 @@ if not build_suite
 endif
 
 nvcc = find_program(cuda_root / 'bin/nvcc')
+bin2c = find_program('bin2c', dirs: cuda_root / 'bin')
+
+# Code for one major version runs on its later minor ones. Two passes through the front end, with
+# and without clusters, serve them all.
+known_gpus = run_command(nvcc, '--list-gpu-code', check: true).stdout().split()
+gpu_targets = ['-gencode=arch=compute_90,code=compute_90']
+foreach gpu, features : {'75': '75', '80': '75', '90': '90', '100': '90', '120': '90'}
+  if 'sm_' + gpu in known_gpus
+    gpu_targets += '-gencode=arch=compute_@0@,code=sm_@1@'.format(features, gpu)
+  endif
+endforeach
+
+compile_kernels = [nvcc, '-std=c++20', '-MD', '-MF', '@DEPFILE@', '-o', '@OUTPUT@', '@INPUT@']
 
 # For objects that nvcc built. The runtime is static, so an installed suite needs only a driver.
 cudart_dep = declare_dependency(
@@ -76,3 +89,4 @@ endif
 
 subdir('regressions')
 subdir('conformance')
+subdir('scripts')

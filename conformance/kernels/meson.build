@@ -1,15 +1,3 @@
-# Code for one major version runs on its later minor ones. Two passes through the front end, with
-# and without clusters, serve them all.
-known_gpus = run_command(nvcc, '--list-gpu-code', check: true).stdout().split()
-gpu_targets = ['-gencode=arch=compute_90,code=compute_90']
-foreach gpu, features : {'75': '75', '80': '75', '90': '90', '100': '90', '120': '90'}
-  if 'sm_' + gpu in known_gpus
-    gpu_targets += '-gencode=arch=compute_@0@,code=sm_@1@'.format(features, gpu)
-  endif
-endforeach
-
-compile_kernels = [nvcc, '-std=c++20', '-MD', '-MF', '@DEPFILE@', '-o', '@OUTPUT@', '@INPUT@']
-
 # Uncompressed, so that the reference driver can recognise it.
 kernels_fatbin = custom_target(
   input: 'kernels.cu',
@@ -31,7 +19,6 @@ kernels_cubin = custom_target(
   command: [nvcc, '-cubin', '-arch=sm_90', '-o', '@OUTPUT@', '@INPUT@'],
 )
 
-bin2c = find_program('bin2c', dirs: import('fs').parent(nvcc.full_path()))
 kernels_array = custom_target(
   input: kernels_fatbin,
   output: 'kernels_fatbin.inc',

@@ -1,0 +1,12 @@
+# test(NAME, if_present, args: ['pytest,lcov', pytest, FILE]) runs Python tests, or shows as SKIP
+# where one of those needs is lacking.
+if_present = find_program('if-present')
+pytest = [files('python'), 'pytest,jinja2,pygments', '-B', '-m', 'pytest']
+
+test('scripts', if_present, args: ['pytest,git', pytest, meson.current_source_dir() / 'tests'], suite: 'unit', timeout: 300)
+test(
+  'every-case-is-built',
+  find_program('check-regressions'),
+  args: [graphlet_cts, meson.project_source_root() / 'regressions'],
+  suite: 'regressions',
+)

@@ -1,0 +1,131 @@
+import os
+
+import pytest
+
+
+@pytest.fixture
+def ready(machine):
+    """A machine that has all that `./run conformance` needs."""
+    for name in ["g++", "meson", "ninja", "pkg-config", "apt-get"]:
+        machine.program(name)
+    machine.program("sudo", 'exec "$@"')
+    machine.program("apt-cache", "echo '  Candidate: 1.0'")
+    machine.program("graphlet-cts", folder=machine.checkout / "build/conformance")
+    machine.toolkit(machine.cuda)
+    return machine
+
+
+def run(machine, *arguments):
+    return machine.run("run", *arguments, CUDA_PATH=str(machine.cuda))
+
+
+def without_library(machine, *names):
+    machine.program("pkg-config", f"case $2 in {'|'.join(names)}) exit 1; esac")
+
+
+def test_a_ready_machine_builds_and_runs_without_apt(ready):
+    assert run(ready, "conformance", "--filter", "a.*").returncode == 0
+    assert ready.calls("graphlet-cts") == ["graphlet-cts run --filter a.*"]
+    assert len(ready.calls("meson")) == len(ready.calls("ninja")) == 1
+    assert ready.calls("apt-get") == []
+
+
+def test_a_configured_build_is_kept(ready):
+    (ready.checkout / "build/build.ninja").touch()
+    assert run(ready, "conformance").returncode == 0
+    assert ready.calls("meson") == []
+
+
+def test_a_case_that_was_copied_in_is_found(ready):
+    (ready.checkout / "build/build.ninja").touch()
+    os.utime(ready.checkout / "build/build.ninja", (0, 0))
+    assert run(ready, "conformance").returncode == 0
+    assert ready.calls("ninja")[0].endswith(" reconfigure")
+
+
+@pytest.mark.parametrize("status", [1, 2])
+def test_the_status_of_the_suite_is_passed_on(ready, status):
+    ready.program("graphlet-cts", f"exit {status}", folder=ready.checkout / "build/conformance")
+    assert run(ready, "conformance").returncode == status
+
+
+@pytest.mark.parametrize("tool", ["meson", "ninja"])
+def test_a_failed_build_could_not_run(ready, tool):
+    ready.program(tool, "exit 1")
+    assert run(ready, "conformance").returncode == 2
+    assert ready.calls("graphlet-cts") == []
+
+
+def test_only_what_the_job_lacks_is_installed(ready):
+    without_library(ready, "fmt", "benchmark")
+    assert run(ready, "conformance").returncode == 0
+    assert ready.calls("apt-get")[-1].endswith("--no-install-recommends libfmt-dev")
+
+
+@pytest.mark.parametrize("arguments", [["--no-install", "test"], ["test", "--no-install"]])
+def test_no_install_names_all_that_is_missing(ready, arguments):
+    without_library(ready, "fmt")
+    result = run(ready, *arguments)
+    assert result.returncode == 2
+    assert "missing: libfmt-dev" in result.stderr
+    assert "missing: lcov" in result.stderr
+    assert ready.calls("apt-get") == ready.calls("meson") == []
+
+
+def test_an_optional_package_alone_needs_no_network(ready):
+    without_library(ready, "vulkan")
+    result = run(ready, "conformance")
+    assert result.returncode == 0
+    assert "optional, and missing: libvulkan-dev" in result.stderr
+    assert ready.calls("apt-get") == []
+
+
+@pytest.mark.parametrize(
+    ("candidate", "installed"), [("1.0", "libfmt-dev libvulkan-dev"), ("(none)", "libfmt-dev")]
+)
+def test_an_optional_package_comes_along_where_it_exists(ready, candidate, installed):
+    without_library(ready, "vulkan", "fmt")
+    ready.program("apt-cache", f"echo '  Candidate: {candidate}'")
+    run(ready, "conformance")
+    assert ready.calls("apt-get")[-1].endswith(installed)
+
+
+def test_a_failed_install_stops_the_job(ready):
+    without_library(ready, "fmt")
+    ready.program("apt-get", "exit 100")
+    result = run(ready, "conformance")
+    assert result.returncode == 2
+    assert "could not install libfmt-dev" in result.stderr
+
+
+def test_without_apt_the_packages_are_named(ready):
+    without_library(ready, "fmt")
+    (ready.bin / "apt-get").unlink()
+    result = run(ready, "conformance")
+    assert result.returncode == 2
+    assert "libfmt-dev" in result.stderr
+    assert "no apt-get" in result.stderr
+
+
+def test_a_toolkit_is_fetched_only_with_leave(ready):
+    ready.program("find-toolkit", "exit 1", folder=ready.checkout / "scripts")
+    ready.program("fetch-toolkit", folder=ready.checkout / "scripts")
+    assert "missing: a CUDA toolkit" in run(ready, "conformance", "--no-install").stderr
+    assert ready.calls("fetch-toolkit") == []
+    assert run(ready, "conformance").returncode == 0
+    assert len(ready.calls("fetch-toolkit")) == 1
+
+
+@pytest.mark.parametrize(("arguments", "status"), [([], 2), (["tset"], 2), (["--help"], 0)])
+def test_usage(machine, arguments, status):
+    result = run(machine, *arguments)
+    assert result.returncode == status
+    assert "./run" in result.stdout + result.stderr
+
+
+def test_a_test_without_its_tool_is_skipped_by_name(machine):
+    machine.program("git", "exit 3")
+    assert machine.run("scripts/if-present", "git", "git").returncode == 3
+    result = machine.run("scripts/if-present", "git,lcov", "git")
+    assert result.returncode == 77
+    assert "lcov" in result.stdout
