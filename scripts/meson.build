@@ -3,7 +3,7 @@
 if_present = find_program('if-present')
 pytest = [files('python'), 'pytest,jinja2,pygments', '-B', '-m', 'pytest']
 
-test('scripts', if_present, args: ['pytest,git', pytest, meson.current_source_dir() / 'tests'], suite: 'unit', timeout: 300)
+test('scripts', if_present, args: ['pytest,git', pytest, meson.current_source_dir() / 'tests'], suite: ['unit', 'tools'], timeout: 300)
 test(
   'every-case-is-built',
   find_program('check-regressions'),
