@@ -1,0 +1,71 @@
+// The right behaviour where a released driver has the wrong one: see docs/driver-defects.md.
+#include "cells/driver/law.hpp"
+
+namespace cts::raw {
+namespace {
+
+const std::vector<Named<Shape>> cluster_shapes{
+    {"none", {}}, {"2x1", {2, 1, 1}}, {"1x2", {1, 2, 1}}, {"4x1", {4, 1, 1}}};
+const Axis<Named<Shape>> from_cluster{"from", cluster_shapes};
+const Axis<Named<Shape>> to_cluster{"to", cluster_shapes};
+
+Kernel clustered(Scene& scene, const Shape& cluster) {
+  Kernel kernel{"report_launch", {scene.out(), 0U}};
+  kernel.grid = {4, 4, 1};
+  if (cluster != Shape{}) {
+    kernel.attribute(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).clusterDim = {cluster.x, cluster.y, 1};
+  }
+  return kernel;
+}
+
+CELL(driver, cluster_shape_update,
+     matrix(from_cluster, to_cluster, setting_axis, route_axis)
+         .omit(when([](const Cell& c) { return c.index(from_cluster) == c.index(to_cluster); }),
+               "nothing changes")
+         .omit(!(setting_axis.is("alone", "child", "body") && route_axis.is("twin")) &&
+                   !(setting_axis.is("child") && route_axis.is("child_typed")),
+               "each call that takes attributes, in each kind of graph, is enough")
+         .open(always(), "cuGraphExecUpdate does not list cluster shapes among its limits")
+         .needs(Capability::clusters)
+         .checks(rule::update_is_true)) {
+  Scene scene;
+  check_law(cell, scene, cell[setting_axis], cell[route_axis],
+            clustered(scene, cell[from_cluster].value), clustered(scene, cell[to_cluster].value));
+}
+
+CELL(driver, memcpy_update_to_pageable,
+     matrix(route_axis)
+         .omit(!route_axis.is("typed", "twin"), "one node update and one whole update are enough")
+         .open(always(), "the operand's tag stays the same, but its mapping does not")
+         .checks(rule::update_is_true)
+         .opt_in()
+         .own_process()) {
+  Scene scene;
+  check_law(cell, scene, alone(), cell[route_axis],
+            Copy{scene.out().unified(), scene.in().unified(), 64},
+            Copy{scene.out().unified(), scene.in("pageable").unified(), 64});
+}
+
+CELL(driver, failed_body_capture,
+     matrix()
+         .needs(Capability::conditionals)
+         .checks(rule::invalidated_capture_gives_no_graph)
+         .own_process()) {
+  const Stream outer = new_stream();
+  const Stream inner = new_stream();
+  Capture parent{outer};
+  CUstreamCaptureStatus status{};
+  CUgraph graph{};
+  CU_OK(StreamGetCaptureInfo(outer, &status, nullptr, &graph, nullptr, nullptr, nullptr));
+  Conditional conditional = add_conditional(graph, new_condition(graph, 1));
+  CU_OK(StreamUpdateCaptureDependencies(outer, &conditional.node, nullptr, 1,
+                                        CU_STREAM_SET_CAPTURE_DEPENDENCIES));
+
+  Capture body{inner, conditional.bodies[0]};
+  EXPECT_REFUSED(cu().CtxSynchronize());
+  EXPECT_RESULT(body.try_end(), CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+  EXPECT_RESULT(parent.try_end(), CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+}
+
+}  // namespace
+}  // namespace cts::raw

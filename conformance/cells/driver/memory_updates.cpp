@@ -1,0 +1,65 @@
+// Moves an operand to another kind of memory. The documentation speaks only of contexts, mappings
+// and "kinds of allocation", so the driver may refuse any of these.
+#include "cells/driver/law.hpp"
+
+namespace cts::raw {
+namespace {
+
+const Axis<MemoryKind> from_memory{"from", memory_kinds};
+const Axis<MemoryKind> to_memory{"to", memory_kinds};
+
+struct Operand {
+  std::string_view name;
+  std::unique_ptr<Work> (*at)(Scene& scene, const Place& place);
+};
+
+std::unique_ptr<Work> copy_between(const Place& dst, const Place& src) {
+  return std::make_unique<Copy>(dst, src, 256);
+}
+
+const Axis<Operand> operand_axis{
+    "operand",
+    {
+        {"src", [](Scene& s, const Place& p) { return copy_between(s.out(), p); }},
+        {"dst", [](Scene& s, const Place& p) { return copy_between(p, s.in()); }},
+        {"unified_src",
+         [](Scene& s, const Place& p) { return copy_between(s.out().unified(), p.unified()); }},
+        {"unified_dst",
+         [](Scene& s, const Place& p) { return copy_between(p.unified(), s.in().unified()); }},
+        {"memset",
+         [](Scene& /*s*/, const Place& p) -> std::unique_ptr<Work> {
+           return std::make_unique<Fill>(p, 0x5A, 1, 256);
+         }},
+    }};
+
+Predicate either_memory_is(const char* kind) { return from_memory.is(kind) || to_memory.is(kind); }
+
+Matrix memory_moves() {
+  const Predicate from_host = from_memory.is("pinned", "registered", "pageable");
+  const Predicate to_host = to_memory.is("pinned", "registered", "pageable");
+  const Predicate across = (from_host && !to_host) || (!from_host && to_host);
+  return matrix(operand_axis, from_memory, to_memory, route_axis)
+      .omit(route_axis.where(&Route::needs_child) || route_axis.is("edited"),
+            "whole updates go through the twin")
+      .omit(either_memory_is("array"), "arrays are among the changes of driver.update")
+      .omit(operand_axis.is("memset") && either_memory_is("pageable"), "a memset cannot reach it")
+      .omit(operand_axis.is("unified_src", "unified_dst") && either_memory_is("pageable") && across,
+            "this can fault the device: see driver.memcpy_update_to_pageable")
+      .refused(operand_axis.is("src", "dst") && across && route_axis.where(&Route::whole),
+               rule::copy_update_keeps_memory_type)
+      .open(when([](const Cell& cell) { return cell.index(from_memory) != cell.index(to_memory); }),
+            "the documentation does not say which kinds can replace each other")
+      .checks(rule::update_is_true)
+      .checks(rule::refused_update_changes_nothing);
+}
+
+CELL(driver, update_memory, memory_moves()) {
+  Scene scene;
+  const Operand& operand = cell[operand_axis];
+  const auto from = operand.at(scene, scene.place(cell[from_memory].name, "first"));
+  const auto to = operand.at(scene, scene.place(cell[to_memory].name, "second"));
+  check_law(cell, scene, alone(), cell[route_axis], *from, *to);
+}
+
+}  // namespace
+}  // namespace cts::raw

@@ -1,0 +1,163 @@
+// Work that is a kernel.
+#include <algorithm>
+#include <cstring>
+#include <map>
+
+#include "cells/driver/work.hpp"
+
+namespace cts::raw {
+namespace {
+
+struct LoadedKernel {
+  CUkernel kernel;
+  CUfunction function;
+};
+
+const LoadedKernel& load_kernel(const std::string& name) {
+  static CUlibrary library = nullptr;
+  static std::map<std::string, LoadedKernel> loaded;
+  if (const auto found = loaded.find(name); found != loaded.end()) return found->second;
+
+  LoadedKernel result{};
+  create_for_process([&] {
+    if (library == nullptr) {
+      CU_OK(LibraryLoadData(&library, kernel_image(), nullptr, nullptr, 0, nullptr, nullptr, 0));
+    }
+    CU_OK(LibraryGetKernel(&result.kernel, library, name.c_str()));
+    CU_OK(KernelGetFunction(&result.function, result.kernel));
+  });
+  return loaded[name] = result;
+}
+
+/// Where each argument starts in a packed buffer. Ours are aligned to their size, up to 8.
+std::vector<std::size_t> packed_offsets(const std::vector<Argument>& arguments) {
+  std::vector<std::size_t> offsets;
+  std::size_t end = 0;
+  for (const Argument& argument : arguments) {
+    const std::size_t alignment = std::min<std::size_t>(argument.bytes.size(), 8);
+    offsets.push_back((end + alignment - 1) / alignment * alignment);
+    end = offsets.back() + argument.bytes.size();
+  }
+  return offsets;
+}
+
+const char* packed_buffer(void** extra) {
+  for (; extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
+    if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER) return static_cast<const char*>(extra[1]);
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+CUDA_KERNEL_NODE_PARAMS Kernel::typed() const {
+  const LoadedKernel& code = load_kernel(name);
+  CUDA_KERNEL_NODE_PARAMS result{context_free ? nullptr : code.function,
+                                 grid.x,
+                                 grid.y,
+                                 grid.z,
+                                 block.x,
+                                 block.y,
+                                 block.z,
+                                 shared_bytes};
+  if (context_free) result.kern = code.kernel;
+
+  list_.clear();
+  if (packed) {
+    const std::vector<std::size_t> offsets = packed_offsets(arguments);
+    for (std::size_t i = 0; i < arguments.size(); ++i) {
+      buffer_.resize(offsets[i]);
+      buffer_ += arguments[i].bytes;
+    }
+    buffer_size_ = buffer_.size();
+    list_ = {CU_LAUNCH_PARAM_BUFFER_POINTER, buffer_.data(), CU_LAUNCH_PARAM_BUFFER_SIZE,
+             &buffer_size_, CU_LAUNCH_PARAM_END};
+    result.extra = list_.data();
+  } else {
+    for (const Argument& argument : arguments) {
+      list_.push_back(const_cast<char*>(argument.bytes.data()));
+    }
+    result.kernelParams = list_.data();
+  }
+  return result;
+}
+
+CUgraphNodeParams Kernel::params() const {
+  const CUDA_KERNEL_NODE_PARAMS older = typed();
+  CUgraphNodeParams result = blank(CU_GRAPH_NODE_TYPE_KERNEL);
+  result.kernel = {older.func,  grid.x,       grid.y,
+                   grid.z,      block.x,      block.y,
+                   block.z,     shared_bytes, older.kernelParams,
+                   older.extra, older.kern,   older.ctx};
+  return result;
+}
+
+CUlaunchAttributeValue& Kernel::attribute(CUlaunchAttributeID id) {
+  for (CUlaunchAttribute& known : attributes_) {
+    if (known.id == id) return known.value;
+  }
+  attributes_.push_back({.id = id});
+  return attributes_.back().value;
+}
+
+void Kernel::set_attributes(CUgraphNode node) const {
+  for (CUlaunchAttribute each : attributes_) {
+    CU_OK(GraphKernelNodeSetAttribute(node, each.id, &each.value));
+  }
+}
+
+CUresult Kernel::add_typed(CUgraphNode* node, CUgraph graph, const Nodes& after) const {
+  const CUDA_KERNEL_NODE_PARAMS given = typed();
+  return cu().GraphAddKernelNode(node, graph, after.data(), after.size(), &given);
+}
+
+CUresult Kernel::set_typed(CUgraphNode node) const {
+  const CUDA_KERNEL_NODE_PARAMS given = typed();
+  return cu().GraphKernelNodeSetParams(node, &given);
+}
+
+CUresult Kernel::update_typed(CUgraphExec exec, CUgraphNode node) const {
+  const CUDA_KERNEL_NODE_PARAMS given = typed();
+  return cu().GraphExecKernelNodeSetParams(exec, node, &given);
+}
+
+bool Kernel::is_in(CUgraphNode node) const {
+  CUDA_KERNEL_NODE_PARAMS read{};
+  CU_OK(GraphKernelNodeGetParams(node, &read));
+  const LoadedKernel& code = load_kernel(name);
+  if ((read.func != code.function && read.kern != code.kernel) ||
+      Shape{read.gridDimX, read.gridDimY, read.gridDimZ} != grid ||
+      Shape{read.blockDimX, read.blockDimY, read.blockDimZ} != block ||
+      read.sharedMemBytes != shared_bytes) {
+    return false;
+  }
+  if (arguments.empty()) return true;
+  if (packed ? read.extra == nullptr || packed_buffer(read.extra) == nullptr
+             : read.kernelParams == nullptr) {
+    return false;
+  }
+  const std::vector<std::size_t> offsets = packed_offsets(arguments);
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const void* value = packed ? packed_buffer(read.extra) + offsets[i] : read.kernelParams[i];
+    const std::string& bytes = arguments[i].bytes;
+    if (std::memcmp(value, bytes.data(), bytes.size()) != 0) return false;
+  }
+  return true;
+}
+
+CUresult Kernel::issue(CUstream stream) const {
+  const CUDA_KERNEL_NODE_PARAMS given = typed();
+  std::vector<CUlaunchAttribute> attributes = attributes_;
+  const CUlaunchConfig config{
+      grid.x,  grid.y,       grid.z, block.x,           block.y,
+      block.z, shared_bytes, stream, attributes.data(), static_cast<unsigned>(attributes.size())};
+  CUfunction function = context_free ? reinterpret_cast<CUfunction>(given.kern) : given.func;
+  return cu().LaunchKernelEx(&config, function, given.kernelParams, given.extra);
+}
+
+Kernel store(CUdeviceptr word, std::uint32_t value) { return {"store", {word, value}}; }
+Kernel mix(CUdeviceptr word, std::uint32_t value) { return {"mix", {word, value}}; }
+Kernel copy_word(CUdeviceptr dst, CUdeviceptr src) { return {"copy_word", {dst, src}}; }
+Kernel delay() { return {"spin", {delay_ns}}; }
+
+}  // namespace cts::raw
