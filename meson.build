@@ -13,6 +13,16 @@ build_suite = get_option('suite').disable_auto_if(meson.is_subproject()).allowed
 # Designated initialisers leave fields out on purpose: that is how an update names only what changes.
 add_project_arguments('-Wno-missing-field-initializers', language: 'cpp')
 
+# Coverage is of the library alone, wherever its inline functions are compiled.
+measured = get_option('b_coverage') and cpp.get_id() == 'gcc'
+if measured
+  add_project_arguments(
+    '-fprofile-filter-files=/lib/src/;/lib/include/graphlet/',
+    '-fprofile-update=atomic',
+    language: 'cpp',
+  )
+endif
+
 toolkit = run_command(
   'scripts/find-toolkit',
   build_suite ? 'nvcc' : 'headers',
@@ -87,6 +97,14 @@ if missing.length() > 0
   )
 endif
 
+subdir('scripts')
+subdir('coverage')
 subdir('regressions')
 subdir('conformance')
-subdir('scripts')
+
+test(
+  'every-case-is-built',
+  find_program('scripts/check-regressions'),
+  args: [graphlet_cts, meson.current_source_dir() / 'regressions'],
+  suite: 'regressions',
+)

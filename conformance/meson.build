@@ -4,7 +4,7 @@ conformance_include = include_directories('.')
 harness_sources = []
 harness_needs = [graphlet_dep, dependency('gtest'), dependency('gmock'), dependency('fmt')]
 cell_sources = []
-cell_needs = []
+cell_needs = [coverage_hook]
 cell_areas = []  # Each gets its Meson tests.
 
 subdir('kernels')

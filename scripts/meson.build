@@ -2,11 +2,6 @@
 # where one of those needs is lacking.
 if_present = find_program('if-present')
 pytest = [files('python'), 'pytest,jinja2,pygments', '-B', '-m', 'pytest']
+browser_pytest = [files('python'), 'selenium,pytest,jinja2,pygments', '-B', '-m', 'pytest']
 
 test('scripts', if_present, args: ['pytest,git', pytest, meson.current_source_dir() / 'tests'], suite: ['unit', 'tools'], timeout: 300)
-test(
-  'every-case-is-built',
-  find_program('check-regressions'),
-  args: [graphlet_cts, meson.project_source_root() / 'regressions'],
-  suite: 'regressions',
-)

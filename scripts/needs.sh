@@ -58,7 +58,7 @@ END
 is_present() {
   case $1 in
     benchmark) has_library benchmark benchmark/benchmark.h ;;
-    browser) has_program chromedriver && "$scripts/python" selenium -c '' ;;
+    browser) has_program chromedriver && "$scripts/python" selenium,pytest,jinja2,pygments -c '' ;;
     clang-format | clang-tidy) has_program "$1-19" ;;
     cli11) has_library CLI11 CLI/CLI.hpp ;;
     compiler) has_program g++ ;;  # nvcc needs it, whatever CXX is

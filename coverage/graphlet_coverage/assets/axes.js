@@ -1,0 +1,30 @@
+// Sums up a set of tests by axis, to show which kinds of test are absent.
+"use strict";
+
+/** "a.b/x=1" gives [["area", "a"], ["test", "a.b"], ["x", "1"]]. */
+function axesOf(name) {
+  if (name.includes(" ")) return [["area", "unit"]];
+  const [test, ...values] = name.split("/");
+  const area = test.split(".")[0];
+  const axis = area === "regression" ? ["regression", test.slice(area.length + 1)] : ["test", test];
+  return [["area", area], axis, ...values.map((value) => value.split("="))];
+}
+
+let allAxes;
+
+/** For each axis of the tests that `has` accepts: its values among them, and its other values. */
+function summarise(has) {
+  allAxes ??= DATA.tests.map(axesOf);
+  const seen = new Map();
+  allAxes.forEach((axes, test) => {
+    for (const [axis, value] of axes) {
+      if (!seen.has(axis)) seen.set(axis, new Map());
+      const values = seen.get(axis);
+      values.set(value, values.get(value) || has(test));
+    }
+  });
+  const keys = (values, wanted) => [...values.keys()].filter((key) => values.get(key) === wanted);
+  return [...seen]
+    .map(([axis, values]) => ({ axis, present: keys(values, 1), absent: keys(values, 0) }))
+    .filter(({ present }) => present.length);
+}
