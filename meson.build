@@ -108,3 +108,5 @@ test(
   args: [graphlet_cts, meson.current_source_dir() / 'regressions'],
   suite: 'regressions',
 )
+subdir('scripts')
+subdir('conformance/runner/tests')

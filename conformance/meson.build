@@ -32,4 +32,55 @@ graphlet_cts = executable(
   'graphlet-cts',
   cell_sources,
   dependencies: [runner_dep, cell_needs],
+  install: true,
 )
+install_data('expectations.txt', install_dir: get_option('datadir') / 'graphlet')
+reference_path = meson.current_build_dir() / 'reference/libgraphlet-reference.so'
+configure_file(
+  input: 'runner/build-tree.txt.in',
+  output: 'build-tree.txt',
+  configuration: {'SOURCES': meson.current_source_dir(), 'REFERENCE_DRIVER': reference_path},
+)
+
+# Meson tests. Those in suite `gpu` show as SKIP on a machine without one, except with --setup gpu.
+add_test_setup('gpu', env: {'GRAPHLET_REQUIRE_GPU': '1'})
+reports = meson.project_build_root() / 'reports/tests'
+agreement = fs.is_dir('baselines') ? ['--agree-with', meson.current_source_dir() / 'baselines'] : []
+if regression_names.length() > 0
+  cell_areas += 'regression'
+endif
+
+foreach area : cell_areas
+  suite = area == 'regression' ? 'regressions' : 'conformance'
+  run_area = ['run', '--filter', area + '.*']
+  test(
+    'gpu.' + area,
+    graphlet_cts,
+    args: run_area + ['--driver=cuda', '--skip-status', '--out', reports / 'gpu.' + area],
+    suite: [suite, 'gpu'],
+    is_parallel: false,
+    timeout: 1800,
+  )
+  test(
+    'reference.' + area,
+    graphlet_cts,
+    args: run_area + ['--driver=reference', '--skip-status', '--out', reports / 'reference.' + area] + agreement,
+    depends: get_variable('reference_driver', []),
+    suite: [suite, 'reference'],
+    timeout: 1800,
+  )
+endforeach
+
+# One case by name, on the GPU if there is one.
+foreach name : regression_names
+  cell = 'regression.' + name
+  test(
+    cell,
+    graphlet_cts,
+    args: ['run', '--filter', cell, '--skip-status', '--out', reports / cell],
+    depends: get_variable('reference_driver', []),
+    suite: 'regressions',
+    is_parallel: false,
+    timeout: 300,
+  )
+endforeach

@@ -1,0 +1,40 @@
+// How a worker reports to the supervisor. Its records share one pipe with whatever the driver and
+// the cells print, so that the order tells which cell printed what.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace cts {
+
+/// A worker's descriptors beyond the usual three. Its cells' names come on standard input.
+inline constexpr int record_descriptor = 3;
+inline constexpr int call_trace_descriptor = 4;
+
+struct Record {
+  enum class Kind : char {
+    ready = 'R',         ///< The fields of DriverInfo, in order.
+    no_gpu = 'G',        ///< The reason.
+    cannot_start = 'S',  ///< The reason.
+    failure = 'F',       ///< One message of the running cell, sent at once in case it then crashes.
+    result = 'C',  ///< The outcome, the seconds, "last" or "", then each note's key and value.
+  };
+  Kind kind{};
+  std::vector<std::string> fields;
+};
+
+void send(const Record& record);
+
+/// Splits a worker's stream, in whatever pieces it arrives, into records and other output.
+class RecordReader {
+ public:
+  void feed(std::string_view bytes, const std::function<void(const Record&)>& on_record,
+            const std::function<void(std::string_view)>& on_output);
+
+ private:
+  std::string pending_;
+};
+
+}  // namespace cts

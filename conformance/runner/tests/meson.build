@@ -1,0 +1,49 @@
+test(
+  'harness',
+  executable(
+    'harness-tests',
+    '../../harness/tests/matrix_test.cpp',
+    '../../harness/tests/vulkan_abi_test.cpp',
+    'pieces_test.cpp',
+    # GoogleTest's main() comes first, so that the runner's is not linked.
+    dependencies: [dependency('gtest', main: true), runner_dep],
+  ),
+  suite: 'unit',
+)
+
+# The runner with a small suite of its own, and a driver that breaks on request.
+sample_cts = executable('sample-cts', 'sample_suite.cpp', dependencies: runner_dep)
+configure_file(
+  input: '../build-tree.txt.in',
+  output: 'build-tree.txt',
+  configuration: {'SOURCES': meson.current_source_dir(), 'REFERENCE_DRIVER': reference_path},
+)
+broken_driver = shared_module('broken-driver', 'broken_driver.cpp', dependencies: [cuda_headers, dependency('dl')])
+
+python_with = pytest[0]
+foreach name, needs : {
+  'supervisor': 'pytest',
+  'commands': 'pytest',
+  'page': 'pytest,browser',
+}
+  test(
+    'runner.' + name,
+    if_present,
+    args: [needs, python_with, needs.replace('browser', 'selenium'), '-B', '-m', 'pytest', files('test_@0@.py'.format(name))],
+    env: {
+      'SAMPLE_CTS': sample_cts.full_path(),
+      'BROKEN_DRIVER': broken_driver.full_path(),
+      'REFERENCE_DRIVER': reference_path,
+    },
+    depends: [sample_cts, broken_driver, get_variable('reference_driver', [])],
+    suite: ['unit', 'tools'],
+    timeout: 300,
+  )
+endforeach
+
+test(
+  'every-area-has-tests',
+  find_program('check-areas'),
+  args: [graphlet_cts, cell_areas],
+  suite: 'conformance',
+)

@@ -1,0 +1,167 @@
+#include "runner/worker.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <csignal>
+#include <cstdio>
+#include <iostream>
+
+#include "runner/call_trace.hpp"
+#include "runner/channel.hpp"
+#include "runner/drivers.hpp"
+#include "runner/executor.hpp"
+#include "runner/text.hpp"
+
+namespace cts {
+namespace {
+
+/// "file:line: message", with the file as the repository names it.
+std::string failure_text(const testing::TestPartResult& part) {
+  std::string_view message = trimmed(part.summary());
+  if (message.starts_with("Failed\n")) message.remove_prefix(std::string_view{"Failed\n"}.size());
+  std::string_view file = part.file_name() != nullptr ? part.file_name() : "";
+  while (file.starts_with("../")) file.remove_prefix(3);
+  constexpr std::size_t longest = 2000;
+  return fmt::format("{}{}{}", file.empty() ? "" : fmt::format("{}:{}: ", file, part.line_number()),
+                     message.substr(0, longest), message.size() > longest ? "..." : "");
+}
+
+/// Sends GoogleTest's events to the supervisor.
+class Reporter : public testing::EmptyTestEventListener {
+ public:
+  explicit Reporter(const Executor& executor) : executor_{&executor} {}
+
+  void OnTestStart(const testing::TestInfo& /*test*/) override {
+    failures_ = 0;
+    start_ = std::chrono::steady_clock::now();
+  }
+
+  void OnTestPartResult(const testing::TestPartResult& part) override {
+    if (!part.passed() && (part.failed() ? ++failures_ <= most_failures : failures_ == 0)) {
+      send({Record::Kind::failure, {part.failed() ? failure_text(part) : part.summary()}});
+    }
+  }
+
+  void OnTestEnd(const testing::TestInfo& test) override {
+    if (failures_ > most_failures) {
+      send({Record::Kind::failure, {"and " + counted(failures_ - most_failures, "more failure")}});
+    }
+    const Outcome outcome = test.result()->Failed()    ? Outcome::fail
+                            : test.result()->Skipped() ? Outcome::skip
+                                                       : Outcome::pass;
+    const std::chrono::duration<double> seconds = std::chrono::steady_clock::now() - start_;
+    Record record{Record::Kind::result,
+                  {std::string{name(outcome)}, std::to_string(seconds.count()),
+                   executor_->broken() ? "last" : ""}};
+    for (const auto& [key, value] : executor_->notes()) {
+      record.fields.insert(record.fields.end(), {key, value});
+    }
+    std::fflush(stdout);
+    send(record);
+    if (executor_->broken()) _exit(0);  // Destructors would meet the broken context.
+  }
+
+ private:
+  static constexpr std::size_t most_failures = 5;
+
+  const Executor* executor_;
+  std::size_t failures_ = 0;
+  std::chrono::steady_clock::time_point start_;
+};
+
+const CellSpec& cell_named(const std::string& name) {
+  const std::vector<CellSpec>& suite = all_cells();
+  const auto found = std::partition_point(suite.begin(), suite.end(),
+                                          [&](const CellSpec& cell) { return cell.name < name; });
+  if (found == suite.end() || found->name != name) throw std::runtime_error{"no cell is " + name};
+  return *found;
+}
+
+void become_worker() {
+  if (fcntl(record_descriptor, F_SETFD, FD_CLOEXEC) != 0) {
+    throw std::runtime_error{"a worker is started by `graphlet-cts run`, not by hand"};
+  }
+  prctl(PR_SET_PDEATHSIG, SIGKILL);  // Even a supervisor that is killed leaves nothing running.
+  const rlimit no_core{};            // Some cells are known to crash.
+  setrlimit(RLIMIT_CORE, &no_core);
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);
+}
+
+void run_alone_or_skip(Executor& executor, const CellSpec& cell, bool opt_in) {
+  if (cell.opt_in && !opt_in) GTEST_SKIP() << opt_in_reason;
+  if (executor.broken()) GTEST_SKIP() << "an earlier cell left the context unusable";
+  if ((cell.own_process || cell.opt_in) &&
+      testing::UnitTest::GetInstance()->test_to_run_count() > 1) {
+    GTEST_SKIP() << "it needs a process of its own: select it alone, or use `graphlet-cts run`";
+  }
+  executor.run(cell);
+  if (!testing::Test::HasFailure()) return;
+  for (const Rule* rule : cell.rules) {
+    fmt::print("Rule {}: {} ({})\n", rule->name, rule->sentence, rule->source);
+  }
+}
+
+}  // namespace
+
+int run_worker(const WorkerOptions& options) {
+  become_worker();
+  StartedDriver driver;
+  std::vector<const CellSpec*> cells;
+  try {
+    for (std::string name; std::getline(std::cin, name);) cells.push_back(&cell_named(name));
+    driver = start_driver(options.driver);
+    if (options.install_layer) options.install_layer();
+    trace_driver_calls(call_trace_descriptor);
+  } catch (const std::exception& error) {
+    const bool no_gpu = dynamic_cast<const NoGpu*>(&error) != nullptr;
+    send({no_gpu ? Record::Kind::no_gpu : Record::Kind::cannot_start, {error.what()}});
+    return 2;
+  }
+
+  Executor executor{driver.context, options.seed};
+  // GoogleTest runs one suite after another, so only a single suite keeps the given order.
+  for (const CellSpec* cell : cells) {
+    register_case("cells", cell->name, *cell, [&executor, cell] { executor.run(*cell); });
+  }
+  testing::TestEventListeners& listeners = testing::UnitTest::GetInstance()->listeners();
+  delete listeners.Release(listeners.default_result_printer());
+  listeners.Append(new Reporter{executor});
+
+  const DriverInfo& info = driver.info;
+  send(
+      {Record::Kind::ready,
+       {info.kind, info.path, info.gpu, info.compute_capability, info.cuda_version, info.release}});
+  // Failures have gone out as records. Any other status than 0 means that the process went wrong.
+  [[maybe_unused]] const int failed = cells.empty() ? 0 : RUN_ALL_TESTS();
+  return 0;
+}
+
+int run_in_process(const WorkerOptions& options, bool opt_in) {
+  std::optional<Executor> executor;
+  for (const CellSpec& cell : all_cells()) {
+    const std::size_t dot = cell.name.find('.');
+    register_case(cell.name.substr(0, dot), cell.name.substr(dot + 1), cell,
+                  [&executor, &cell, opt_in] { run_alone_or_skip(*executor, cell, opt_in); });
+  }
+  if (GTEST_FLAG_GET(list_tests)) return RUN_ALL_TESTS();
+
+  const StartedDriver driver = start_driver(options.driver);
+  if (options.install_layer) options.install_layer();
+  executor.emplace(driver.context, options.seed);
+  fmt::print("Running on {}\n", describe(driver.info));
+  const int status = RUN_ALL_TESTS();
+  if (testing::UnitTest::GetInstance()->test_to_run_count() == 0) {
+    throw std::runtime_error{"the filter matches no cell"};
+  }
+  fmt::print("Ran on {}\n", describe(driver.info));
+  return status;
+}
+
+}  // namespace cts
