@@ -101,6 +101,7 @@ subdir('scripts')
 subdir('coverage')
 subdir('regressions')
 subdir('conformance')
+subdir('conformance/runner/tests')
 
 test(
   'every-case-is-built',
@@ -108,5 +109,3 @@ test(
   args: [graphlet_cts, meson.current_source_dir() / 'regressions'],
   suite: 'regressions',
 )
-subdir('scripts')
-subdir('conformance/runner/tests')
