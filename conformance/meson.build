@@ -50,17 +50,22 @@ if regression_names.length() > 0
   cell_areas += 'regression'
 endif
 
-foreach area : cell_areas
-  suite = area == 'regression' ? 'regressions' : 'conformance'
-  run_area = ['run', '--filter', area + '.*']
+shard = get_option('shard')
+foreach area : shard == '' ? cell_areas : ['shard']
+  cells = shard == '' ? ['--filter', area + '.*'] : ['--shard', shard]
   test(
     'gpu.' + area,
     graphlet_cts,
-    args: run_area + ['--driver=cuda', '--skip-status', '--out', reports / 'gpu.' + area],
-    suite: [suite, 'gpu'],
+    args: ['run', cells, '--driver=cuda', '--skip-status', '--out', reports / 'gpu.' + area],
+    suite: [area == 'regression' ? 'regressions' : 'conformance', 'gpu'],
     is_parallel: false,
     timeout: 1800,
   )
+endforeach
+
+foreach area : cell_areas
+  suite = area == 'regression' ? 'regressions' : 'conformance'
+  run_area = ['run', '--filter', area + '.*']
   test(
     'reference.' + area,
     graphlet_cts,

@@ -14,6 +14,7 @@ test_needs=("${build_needs[@]}" benchmark cmake git lcov pytest 'browser?')
 declare -A packages=(
   [benchmark]=libbenchmark-dev
   [browser]='chromium chromium-driver python3-selenium'
+  [clang]=clang-19
   [clang-format]=clang-format-19
   [clang-tidy]=clang-tidy-19
   [cli11]=libcli11-dev
@@ -59,7 +60,7 @@ is_present() {
   case $1 in
     benchmark) has_library benchmark benchmark/benchmark.h ;;
     browser) has_program chromedriver && "$scripts/python" selenium,pytest,jinja2,pygments -c '' ;;
-    clang-format | clang-tidy) has_program "$1-19" ;;
+    clang | clang-format | clang-tidy) has_program "$1-19" ;;
     cli11) has_library CLI11 CLI/CLI.hpp ;;
     compiler) has_program g++ ;;  # nvcc needs it, whatever CXX is
     fmt) has_library fmt fmt/core.h ;;

@@ -129,3 +129,5 @@ def test_a_test_without_its_tool_is_skipped_by_name(machine):
     result = machine.run("scripts/if-present", "git,lcov", "git")
     assert result.returncode == 77
     assert "lcov" in result.stdout
+    required = machine.run("scripts/if-present", "lcov", "git", GRAPHLET_REQUIRE_TOOLS="1")
+    assert required.returncode == 1
