@@ -41,7 +41,7 @@ CELL(driver, memcpy_update_to_pageable,
          .opt_in()
          .own_process()) {
   Scene scene;
-  check_law(cell, scene, alone(), cell[route_axis],
+  check_law(cell, scene, setting_named("alone"), cell[route_axis],
             Copy{scene.out().unified(), scene.in().unified(), 64},
             Copy{scene.out().unified(), scene.in("pageable").unified(), 64});
 }
@@ -54,9 +54,7 @@ CELL(driver, failed_body_capture,
   const Stream outer = new_stream();
   const Stream inner = new_stream();
   Capture parent{outer};
-  CUstreamCaptureStatus status{};
-  CUgraph graph{};
-  CU_OK(StreamGetCaptureInfo(outer, &status, nullptr, &graph, nullptr, nullptr, nullptr));
+  CUgraph graph = capture_graph(outer);
   Conditional conditional = add_conditional(graph, new_condition(graph, 1));
   CU_OK(StreamUpdateCaptureDependencies(outer, &conditional.node, nullptr, 1,
                                         CU_STREAM_SET_CAPTURE_DEPENDENCIES));

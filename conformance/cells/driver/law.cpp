@@ -1,5 +1,7 @@
 #include "cells/driver/law.hpp"
 
+#include <stdexcept>
+
 namespace cts::raw {
 namespace {
 
@@ -158,7 +160,12 @@ const Axis<Route> route_axis{"route",
                                  {"child_generic", by_generic_child, true, true},
                              }};
 
-const Setting& alone() { return setting_axis.entries().front(); }
+const Setting& setting_named(std::string_view name) {
+  for (const Setting& setting : setting_axis.entries()) {
+    if (setting.name == name) return setting;
+  }
+  throw std::logic_error{"there is no setting '" + std::string{name} + "'"};
+}
 
 void expect_law(bool accepted, const Outcome& actual, const Outcome& kept, const Outcome& changed) {
   if (!accepted) {

@@ -40,7 +40,7 @@ extern const Axis<Setting> setting_axis;
 /// typed, generic, twin, edited, child_typed and child_generic.
 extern const Axis<Route> route_axis;
 
-[[nodiscard]] const Setting& alone();
+[[nodiscard]] const Setting& setting_named(std::string_view name);
 
 /// Updates an executable of `from` to `to` and back, once before its first launch and once after.
 /// Unless the change is `invisible`, the two must behave differently.

@@ -58,7 +58,7 @@ CELL(driver, update_memory, memory_moves()) {
   const Operand& operand = cell[operand_axis];
   const auto from = operand.at(scene, scene.place(cell[from_memory].name, "first"));
   const auto to = operand.at(scene, scene.place(cell[to_memory].name, "second"));
-  check_law(cell, scene, alone(), cell[route_axis], *from, *to);
+  check_law(cell, scene, setting_named("alone"), cell[route_axis], *from, *to);
 }
 
 }  // namespace

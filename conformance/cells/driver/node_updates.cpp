@@ -62,7 +62,7 @@ void check_both_ways(const Cell& cell, const Setting& setting) {
 CELL(driver, update,
      under_the_law(matrix(change_axis, route_axis)
                        .omit(route_axis.where(&Route::needs_child), "there is no child graph"))) {
-  check_both_ways(cell, alone());
+  check_both_ways(cell, setting_named("alone"));
 }
 
 Matrix updates_in_settings() {
@@ -101,7 +101,7 @@ CELL(driver, edit,
       scene.observe(instantiate(graph_of(*work.original)), work.original->at_gate);
   const Outcome after = scene.observe(instantiate(graph_of(*work.changed)), work.changed->at_gate);
 
-  const Built built = alone().build(scene, *work.original);
+  const Built built = setting_named("alone").build(scene, *work.original);
   const Exec earlier = instantiate(built.graph);
   graphlet::check((*work.changed.*cell[setter_axis].value)(built.node), "edit the node");
   work.changed->set_attributes(built.node);

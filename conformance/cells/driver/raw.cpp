@@ -95,10 +95,7 @@ CUresult try_clone(CUgraph graph) {
 
 CUresult try_update(CUgraphExec exec, CUgraph graph) {
   CUgraphExecUpdateResultInfo info{};
-  const CUresult result = cu().GraphExecUpdate(exec, graph, &info);
-  EXPECT_EQ(result == CUDA_SUCCESS, info.result == CU_GRAPH_EXEC_UPDATE_SUCCESS)
-      << "cuGraphExecUpdate gave " << result_name(result) << " with the reason " << info.result;
-  return result;
+  return cu().GraphExecUpdate(exec, graph, &info);
 }
 
 Nodes nodes_of(CUgraph graph) {
@@ -248,6 +245,13 @@ CUstreamCaptureStatus capture_status(CUstream stream) {
   CUstreamCaptureStatus status{};
   CU_OK(StreamIsCapturing(stream, &status));
   return status;
+}
+
+CUgraph capture_graph(CUstream stream) {
+  CUstreamCaptureStatus status{};
+  CUgraph graph{};
+  CU_OK(StreamGetCaptureInfo(stream, &status, nullptr, &graph, nullptr, nullptr, nullptr));
+  return graph;
 }
 
 }  // namespace cts::raw

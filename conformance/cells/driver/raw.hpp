@@ -141,5 +141,23 @@ class Capture {
 };
 
 [[nodiscard]] CUstreamCaptureStatus capture_status(CUstream stream);
+/// The graph that `stream` is capturing into.
+[[nodiscard]] CUgraph capture_graph(CUstream stream);
+
+/// Sets this thread's capture mode for a scope.
+class ThreadMode {
+ public:
+  explicit ThreadMode(CUstreamCaptureMode mode) : other_{mode} {
+    CU_OK(ThreadExchangeStreamCaptureMode(&other_));
+  }
+  ~ThreadMode() { EXPECT_RESULT(cu().ThreadExchangeStreamCaptureMode(&other_), CUDA_SUCCESS); }
+  ThreadMode(const ThreadMode&) = delete;
+  ThreadMode& operator=(const ThreadMode&) = delete;
+
+  [[nodiscard]] CUstreamCaptureMode previous() const { return other_; }
+
+ private:
+  CUstreamCaptureMode other_;
+};
 
 }  // namespace cts::raw

@@ -20,6 +20,7 @@ const LoadedKernel& load_kernel(const std::string& name) {
 
   LoadedKernel result{};
   create_for_process([&] {
+    const ThreadMode relaxed{CU_STREAM_CAPTURE_MODE_RELAXED};  // The first use may be in a capture.
     if (library == nullptr) {
       CU_OK(LibraryLoadData(&library, kernel_image(), nullptr, nullptr, 0, nullptr, nullptr, 0));
     }

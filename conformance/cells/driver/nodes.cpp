@@ -1,0 +1,119 @@
+// Each kind of node, made in each way, does what the same work does in a stream.
+#include "cells/driver/samples.hpp"
+
+namespace cts::raw {
+namespace {
+
+const Axis<Sample> sample_axis{"node", samples()};
+const Axis<Named<bool>> add_call{"call", {{"typed", true}, {"generic", false}}};
+
+/// The work between two kernels, in a stream. It must have an effect of its own.
+Outcome in_a_stream(Scene& scene, const Kernel& first, const Work& work, const Kernel& last) {
+  const auto run = [&](const std::vector<const Work*>& all) {
+    const auto issue_all = [&] {
+      for (const Work* each : all) issue(*each, scene.stream());
+    };
+    return scene.observe(issue_all, all.size() == 3 ? work.at_gate : AtGate::ignores);
+  };
+  Outcome outcome = run({&first, &work, &last});
+  EXPECT_NE(outcome.difference(run({&first, &last})), "") << "the work does nothing in a stream";
+  return outcome;
+}
+
+/// Most work writes the first word of the output, so the result tells the order of the three.
+struct Sandwich {
+  explicit Sandwich(const Sample& sample)
+      : work{sample.make(scene)},
+        first{mix(scene.out(), 1)},
+        last{mix(scene.out(), 2)},
+        expected{in_a_stream(scene, first, *work, last)} {}
+
+  void expect_done_by(CUgraph graph) {
+    expect_same(scene.observe(instantiate(graph), work->at_gate), expected,
+                "the graph differs from the same work in a stream");
+  }
+
+  Scene scene;
+  std::unique_ptr<Work> work;
+  Kernel first;
+  Kernel last;
+  Outcome expected;
+};
+
+CELL(driver, add,
+     matrix(sample_axis, add_call)
+         .checks(rule::parameters_read_back)
+         .checks(rule::parameters_are_copied)) {
+  Sandwich s{cell[sample_axis]};
+  const Graph graph = new_graph();
+  const Nodes before{add(graph, s.first)};
+  CUgraphNode node{};
+  {
+    const std::unique_ptr<Work> passing = cell[sample_axis].make(s.scene);
+    if (cell[add_call].value) {
+      graphlet::check(passing->add_typed(&node, graph, before), "add the node");
+      passing->set_attributes(node);
+    } else {
+      node = add(graph, *passing, before);
+    }
+  }
+  add(graph, s.last, {node});
+
+  EXPECT_EQ(type_of(node), cell[sample_axis].type);
+  EXPECT_TRUE(dependencies_of(node) == before);
+  EXPECT_TRUE(s.work->is_in(node)) << "the node reads back as something else";
+  s.expect_done_by(graph);
+}
+
+CELL(driver, capture_to_graph,
+     matrix(sample_axis)
+         .omit(sample_axis.is("child"), "a graph launch cannot be captured")
+         .checks(rule::capture_extends_graph)
+         .checks(rule::capture_runs_nothing)) {
+  Sandwich s{cell[sample_axis]};
+  const Graph graph = new_graph();
+  const Nodes before{add(graph, s.first)};
+  const auto capture = [&] {
+    Capture scope{s.scene.stream(), graph, before};
+    issue(*s.work, s.scene.stream());
+    scope.end();
+  };
+  expect_same(s.scene.observe(capture), s.scene.observe([] {}), "capturing ran the work");
+
+  Nodes added = nodes_of(graph);
+  std::erase(added, before[0]);
+  ASSERT_EQ(added.size(), 1U);
+  EXPECT_EQ(type_of(added[0]), cell[sample_axis].type);
+  EXPECT_TRUE(dependencies_of(added[0]) == before);
+  add(graph, s.last, added);
+  s.expect_done_by(graph);
+}
+
+CELL(driver, disable,
+     matrix(sample_axis)
+         .refused(!sample_axis.where(&Sample::can_be_disabled), rule::only_work_can_be_disabled)
+         .checks(rule::disabled_node_is_empty)) {
+  Sandwich s{cell[sample_axis]};
+  const Graph graph = new_graph();
+  CUgraphNode node = add(graph, *s.work, {add(graph, s.first)});
+  add(graph, s.last, {node});
+  const Exec exec = instantiate(graph);
+  const auto is_enabled = [&] {
+    unsigned enabled = 2;
+    CU_OK(GraphNodeGetEnabled(exec, node, &enabled));
+    return enabled;
+  };
+
+  if (judge(cell, cu().GraphNodeSetEnabled(exec, node, 0))) {
+    EXPECT_EQ(is_enabled(), 0U);
+    const Outcome without = s.scene.observe(instantiate(mix_chain(s.scene.out(), {1, 2})));
+    expect_same(s.scene.observe(exec), without, "the disabled node is not like an empty one");
+    s.expect_done_by(graph);
+    CU_OK(GraphNodeSetEnabled(exec, node, 1));
+    EXPECT_EQ(is_enabled(), 1U);
+  }
+  expect_same(s.scene.observe(exec, s.work->at_gate), s.expected, "the node is not as it was");
+}
+
+}  // namespace
+}  // namespace cts::raw
