@@ -13,6 +13,7 @@ namespace cts::rule {
 // Updates
 CTS_RULE(update_is_true, cuGraphExecUpdate, "After a successful update, an executable behaves like one instantiated with the new parameters.");
 CTS_RULE(refused_update_changes_nothing, cuGraphExecUpdate, "An update that is refused is not performed, in whole or in part.");
+CTS_RULE(update_reports_its_reason, cuGraphExecUpdate, "A refused whole update reports why, and which node of the new graph is the cause.");
 CTS_RULE(update_spares_earlier_launches, cuGraphExecNodeSetParams, "A node update applies to later launches only.");
 CTS_RULE(update_spares_the_graph, cuGraphExecNodeSetParams, "A node update changes the executable and not the graph.");
 CTS_RULE(update_needs_original_node, cuGraphExecNodeSetParams, "A node of an executable is named by a node of the graph that it was instantiated from.");
@@ -44,9 +45,11 @@ CTS_RULE(flags_are_known, cuGraphCreate, "A flags argument takes only its docume
 CTS_RULE(arguments_are_passed_one_way, cuGraphAddKernelNode, "Kernel arguments come as a list or as a packed buffer, never both.");
 CTS_RULE(cooperative_arguments_are_a_list, cuGraphAddKernelNode, "A cooperative kernel cannot take a packed argument buffer.");
 CTS_RULE(memset_element_size, cuGraphAddMemsetNode, "The element of a memset has 1, 2 or 4 bytes.");
+CTS_RULE(cluster_divides_grid, CUlaunchAttributeValue, "Each dimension of a cluster divides that of the grid.");
 CTS_RULE(dependencies_are_distinct, cuGraphAddNode, "A node cannot depend on the same node twice.");
 CTS_RULE(edges_stay_in_one_graph, cuGraphAddDependencies, "Both ends of an edge belong to the graph that it is added to.");
 CTS_RULE(removed_edge_must_match, cuGraphRemoveDependencies, "Only an edge that exists, with the same data, can be removed.");
+CTS_RULE(edge_data_is_defined, CUgraphEdgeData, "Edge data holds only a defined pair of port and type, and zeros elsewhere.");
 CTS_RULE(programmatic_edges_join_kernels, CUgraphEdgeData, "An edge with a port or a programmatic type runs between kernel nodes.");
 CTS_RULE(queries_are_not_lossy, cuGraphGetEdges, "A query that would drop edge data fails.");
 CTS_RULE(queries_fill_what_fits, cuGraphGetNodes, "A list query fills as many entries as it is given, and nulls those left over.");
@@ -62,6 +65,7 @@ CTS_RULE(memory_nodes_cannot_be_copied_in, cuGraphAddChildGraphNode, "A graph wi
 CTS_RULE(memory_nodes_cannot_join_child, cuGraphChildGraphNodeGetGraph, "Allocation and free nodes cannot be added to an embedded graph.");
 CTS_RULE(memory_nodes_fix_the_graph, cuGraphAddMemAllocNode, "No node or edge can be removed from a graph with allocation or free nodes.");
 CTS_RULE(allocation_address_is_fixed, cuGraphAddMemAllocNode, "An allocation has the same address in every executable and launch.");
+CTS_RULE(allocation_is_not_shareable, CUDA_MEM_ALLOC_NODE_PARAMS, "An allocation node cannot ask for a handle that other processes could import.");
 CTS_RULE(allocation_is_freed_once, cuGraphAddMemFreeNode, "An allocation is freed by one node, in its own graph or in another but not both.");
 CTS_RULE(free_needs_graph_allocation, cuGraphAddMemFreeNode, "A free node takes only an address that an allocation node returned.");
 CTS_RULE(relaunch_needs_free, cuGraphLaunch, "A graph whose allocations are live launches again only with auto-free.");
@@ -72,6 +76,7 @@ CTS_RULE(conditionals_cannot_be_children, cuGraphAddChildGraphNode, "A graph wit
 CTS_RULE(body_node_types, CUDA_CONDITIONAL_NODE_PARAMS, "A conditional body holds only kernel, empty, child graph, memset, copy and conditional nodes.");
 CTS_RULE(body_memory_types, CUDA_CONDITIONAL_NODE_PARAMS, "Copies and memsets in a conditional body touch only memory that the device can reach, and no array.");
 CTS_RULE(body_count, CUDA_CONDITIONAL_NODE_PARAMS, "An if has one or two bodies, a while has one, and a switch at least one.");
+CTS_RULE(condition_belongs_to_graph, cuGraphConditionalHandleCreate, "A condition serves a node of the graph that it was made for, or of a graph within that.");
 CTS_RULE(condition_default, cuGraphConditionalHandleCreate, "A condition that asks for it starts each launch with its default value.");
 
 // Executables

@@ -5,7 +5,8 @@ namespace cts::raw {
 namespace {
 
 /// Writes 42 to `address`, then copies that to the scene's first word. Returns the last node.
-CUgraphNode pass_through(const Scene& scene, CUgraph graph, CUdeviceptr address, const Nodes& after) {
+CUgraphNode pass_through(const Scene& scene, CUgraph graph, CUdeviceptr address,
+                         const Nodes& after) {
   return add(graph, copy_word(scene.word(), address), {add(graph, store(address, 42), after)});
 }
 
@@ -16,16 +17,19 @@ Graph scratch_graph(const Scene& scene, std::size_t bytes = 256) {
   return graph;
 }
 
-CELL(driver, allocation, matrix().needs(Capability::memory_pools).checks(rule::allocation_address_is_fixed)) {
+CELL(driver, allocation,
+     matrix().needs(Capability::memory_pools).checks(rule::allocation_address_is_fixed)) {
   const Scene scene;
   const Graph graph = new_graph();
-  CUDA_MEM_ALLOC_NODE_PARAMS given{.poolProps = allocation_params(1).alloc.poolProps, .bytesize = 1000};
+  CUDA_MEM_ALLOC_NODE_PARAMS given{.poolProps = allocation_params(1).alloc.poolProps,
+                                   .bytesize = 1000};
   const CUmemAccessDesc access{given.poolProps.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
   given.accessDescs = &access;
   given.accessDescCount = 1;
   CUgraphNode allocation{};
   CU_OK(GraphAddMemAllocNode(&allocation, graph, nullptr, 0, &given));
-  CUgraphNode release = add_free(graph, given.dptr, {pass_through(scene, graph, given.dptr, {allocation})});
+  CUgraphNode release =
+      add_free(graph, given.dptr, {pass_through(scene, graph, given.dptr, {allocation})});
   EXPECT_EQ(type_of(allocation), CU_GRAPH_NODE_TYPE_MEM_ALLOC);
   EXPECT_EQ(type_of(release), CU_GRAPH_NODE_TYPE_MEM_FREE);
 
@@ -97,7 +101,8 @@ CELL(driver, allocation_outlives_launch,
   CU_OK(MemFree(address));
 }
 
-CELL(driver, auto_free, matrix().needs(Capability::memory_pools).checks(rule::relaunch_needs_free)) {
+CELL(driver, auto_free,
+     matrix().needs(Capability::memory_pools).checks(rule::relaunch_needs_free)) {
   const Scene scene;
   const Graph graph = new_graph();
   const auto [node, address] = add_allocation(graph, 256);
@@ -158,7 +163,8 @@ CUgraph move_into(CUgraph parent, Graph child) {
   return child.release();
 }
 
-CELL(driver, moved_child, matrix().needs(Capability::memory_pools).needs(Capability::moved_children)) {
+CELL(driver, moved_child,
+     matrix().needs(Capability::memory_pools).needs(Capability::moved_children)) {
   const Scene scene;
   const Graph parent = new_graph();
   CUgraph child = move_into(parent, scratch_graph(scene));

@@ -75,7 +75,8 @@ CELL(driver, capture, matrix(capture_mode, captured_stream).checks(rule::capture
 }
 
 Matrix unsafe_calls() {
-  const Predicate own = calling_thread.is("same") && !capture_mode.is("relaxed") && !caller_mode.is("relaxed");
+  const Predicate own =
+      calling_thread.is("same") && !capture_mode.is("relaxed") && !caller_mode.is("relaxed");
   const Predicate anyones = capture_mode.is("global") && caller_mode.is("global");
   return matrix(capture_mode, calling_thread, caller_mode)
       .refused(own || anyones, rule::unsafe_calls_follow_mode)
@@ -92,7 +93,8 @@ CELL(driver, unsafe_call, unsafe_calls()) {
   };
 
   Capture capture{scene.stream(), cell[capture_mode].value};
-  const bool allowed = judge(cell, cell[calling_thread].value ? on_another_thread(allocate) : allocate());
+  const bool allowed =
+      judge(cell, cell[calling_thread].value ? on_another_thread(allocate) : allocate());
   EXPECT_EQ(capture_status(scene.stream()),
             allowed ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_INVALIDATED);
   EXPECT_RESULT(capture.try_end(), allowed ? CUDA_SUCCESS : CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
@@ -157,7 +159,8 @@ CELL(driver, capture_dependencies, matrix(dependency_edit).checks(rule::capture_
   issue(store(scene.word(2), 1), scene.stream());
   CUgraphNode added = add(capture_graph(scene.stream()),
                           Kernel{"signal_then_store", {scene.word(0), 42U, delay_ns}});
-  CU_OK(StreamUpdateCaptureDependencies(scene.stream(), &added, nullptr, 1, cell[dependency_edit].value));
+  CU_OK(StreamUpdateCaptureDependencies(scene.stream(), &added, nullptr, 1,
+                                        cell[dependency_edit].value));
   const Nodes set = CaptureInfo{scene.stream()}.dependencies;
   issue(copy_word(scene.word(1), scene.word(0)), scene.stream());
   CUgraphNode next = CaptureInfo{scene.stream()}.dependencies.at(0);
@@ -187,8 +190,9 @@ CELL(driver, capture_edge_data,
   CUstreamCaptureStatus status{};
   const CUgraphNode* nodes = nullptr;
   std::size_t count = 0;
-  EXPECT_RESULT(cu().StreamGetCaptureInfo(stream, &status, nullptr, nullptr, &nodes, nullptr, &count),
-                CUDA_ERROR_LOSSY_QUERY);
+  EXPECT_RESULT(
+      cu().StreamGetCaptureInfo(stream, &status, nullptr, nullptr, &nodes, nullptr, &count),
+      CUDA_ERROR_LOSSY_QUERY);
   issue(Kernel{"wait_then_copy", {scene.word(1), scene.word(0)}}, stream);
   CUgraph ended{};
   CU_OK(StreamEndCapture(stream, &ended));
@@ -275,8 +279,11 @@ CUresult query_legacy_stream(Attempt& t) {
   const Capture capture{stream};
   CUstreamCaptureStatus status{};
   const CUresult result = cu().StreamIsCapturing(CU_STREAM_LEGACY, &status);
-  EXPECT_RESULT(cu().StreamGetCaptureInfo(CU_STREAM_LEGACY, &status, nullptr, nullptr, nullptr, nullptr, nullptr), result);
-  EXPECT_EQ(capture_status(stream), CU_STREAM_CAPTURE_STATUS_ACTIVE) << "a query invalidates nothing";
+  EXPECT_RESULT(cu().StreamGetCaptureInfo(CU_STREAM_LEGACY, &status, nullptr, nullptr, nullptr,
+                                          nullptr, nullptr),
+                result);
+  EXPECT_EQ(capture_status(stream), CU_STREAM_CAPTURE_STATUS_ACTIVE)
+      << "a query invalidates nothing";
   return result;
 }
 
@@ -315,7 +322,8 @@ CUresult outside_capture(Attempt& t, CUresult (*call)(CUstream stream, CUevent e
 
 CUresult edit_dependencies_outside(Attempt& t) {
   return outside_capture(t, [](CUstream stream, CUevent /*event*/) {
-    return cu().StreamUpdateCaptureDependencies(stream, nullptr, nullptr, 0, CU_STREAM_SET_CAPTURE_DEPENDENCIES);
+    return cu().StreamUpdateCaptureDependencies(stream, nullptr, nullptr, 0,
+                                                CU_STREAM_SET_CAPTURE_DEPENDENCIES);
   });
 }
 

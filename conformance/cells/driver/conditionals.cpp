@@ -26,7 +26,8 @@ CELL(driver, branch, matrix(branching, body_source)) {
   const Graph graph = new_graph();
   const CUgraphConditionalHandle condition = new_condition(graph, 0);
   CUgraphNode setter = add(graph, Kernel{"set_condition", {condition, scene.word(1)}});
-  const Conditional conditional = add_conditional(graph, condition, kind.type, kind.bodies, {setter});
+  const Conditional conditional =
+      add_conditional(graph, condition, kind.type, kind.bodies, {setter});
   add(graph, mix(scene.word(), 9), {conditional.node});
   EXPECT_EQ(type_of(conditional.node), CU_GRAPH_NODE_TYPE_CONDITIONAL);
 
@@ -97,7 +98,9 @@ CUresult add_with_bodies(Attempt& t, CUgraphConditionalNodeType type, unsigned g
   return try_add(t.graph, conditional_params(new_condition(t.graph, 0), type, t.bad ? bad : good));
 }
 
-CUresult if_with_three_bodies(Attempt& t) { return add_with_bodies(t, CU_GRAPH_COND_TYPE_IF, 1, 3); }
+CUresult if_with_three_bodies(Attempt& t) {
+  return add_with_bodies(t, CU_GRAPH_COND_TYPE_IF, 1, 3);
+}
 
 CUresult while_with_two_bodies(Attempt& t) {
   return add_with_bodies(t, CU_GRAPH_COND_TYPE_WHILE, 1, 2);
@@ -157,7 +160,10 @@ std::vector<Refusal> conditional_refusals() {
       {"callback_in_body", &rule::body_node_types, callback_in_body},
       {"event_in_body", &rule::body_node_types, event_in_body},
       {"batch_in_body", &rule::body_node_types, batch_in_body},
-      {"allocation_in_body", &rule::body_node_types, allocation_in_body, {Capability::memory_pools}},
+      {"allocation_in_body",
+       &rule::body_node_types,
+       allocation_in_body,
+       {Capability::memory_pools}},
       {"callback_in_child_in_body", &rule::body_node_types, callback_in_child_in_body},
   };
 }

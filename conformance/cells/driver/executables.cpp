@@ -90,8 +90,10 @@ CELL(driver, device_update, matrix().needs(Capability::device_updates)) {
   CUgraphNode target = add(graph, store(scene.word(), 1));
   CUkernelNodeAttrValue value{};
   value.deviceUpdatableKernelNode.deviceUpdatable = 1;
-  CU_OK(GraphKernelNodeSetAttribute(target, CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE, &value));
-  CU_OK(GraphKernelNodeGetAttribute(target, CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE, &value));
+  CU_OK(GraphKernelNodeSetAttribute(target, CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE,
+                                    &value));
+  CU_OK(GraphKernelNodeGetAttribute(target, CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE,
+                                    &value));
   *reinterpret_cast<CUgraphDeviceNode*>(scene.word(2)) = value.deviceUpdatableKernelNode.devNode;
   const Exec exec = instantiate(graph);
   CU_OK(GraphUpload(exec, scene.stream()));

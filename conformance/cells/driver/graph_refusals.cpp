@@ -109,7 +109,8 @@ CUresult link_with_reserved_bytes(Attempt& t) {
 }
 
 CUresult link_programmatic_type_alone(Attempt& t) {
-  return link_kernels(t, t.bad ? CUgraphEdgeData{.type = programmatic_edge.type} : programmatic_edge);
+  return link_kernels(t,
+                      t.bad ? CUgraphEdgeData{.type = programmatic_edge.type} : programmatic_edge);
 }
 
 CUresult link_programmatic_port_alone(Attempt& t) {

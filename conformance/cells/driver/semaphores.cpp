@@ -34,7 +34,8 @@ struct SemaphoreNode {
   CUgraphNodeType type;
   std::vector<Capability> needs{Capability::semaphores};
 
-  [[nodiscard]] std::unique_ptr<Work> make(const Timelines& timelines, const Targets& targets) const {
+  [[nodiscard]] std::unique_ptr<Work> make(const Timelines& timelines,
+                                           const Targets& targets) const {
     const auto fill = [&](auto work) -> std::unique_ptr<Work> {
       for (std::size_t i = 0; i < targets.size(); ++i) {
         if (targets[i] != 0) work->also(timelines.device[i], targets[i]);
@@ -45,7 +46,8 @@ struct SemaphoreNode {
                      : fill(std::make_unique<SemaphoreWait>());
   }
 
-  /// A signal must reach exactly the targets. A wait must hold until they are reached, and no longer.
+  /// A signal must reach exactly the targets. A wait must hold until they are reached, and no
+  /// longer.
   void expect_done_by(CUgraphExec exec, Timelines& timelines, const Targets& targets) const {
     CU_OK(GraphLaunch(exec, timelines.scene.stream()));
     if (signals()) timelines.scene.finish();

@@ -88,7 +88,8 @@ const Axis<Named<CUgraphEdgeData>> edge_kind{"edge", {
 }};
 // clang-format on
 
-CELL(driver, edge_data, matrix(edge_kind).needs(!edge_kind.is("ordinary"), Capability::programmatic_edges)) {
+CELL(driver, edge_data,
+     matrix(edge_kind).needs(!edge_kind.is("ordinary"), Capability::programmatic_edges)) {
   const Scene scene;
   const CUgraphEdgeData data = cell[edge_kind].value;
   const Graph graph = new_graph();
@@ -189,7 +190,8 @@ CELL(driver, child_is_a_copy, matrix().checks(rule::child_is_copied)) {
   EXPECT_EQ(scene.read(2), 1U) << "an edit of the child was lost";
 }
 
-CELL(driver, kernel_attributes, matrix().needs(Capability::clusters).checks(rule::parameters_read_back)) {
+CELL(driver, kernel_attributes,
+     matrix().needs(Capability::clusters).checks(rule::parameters_read_back)) {
   Scene scene;
   Kernel kernel{"report_launch", {scene.out(), 0U}};
   kernel.grid.x = 4;
@@ -211,8 +213,8 @@ CELL(driver, kernel_attributes, matrix().needs(Capability::clusters).checks(rule
   expect_same(scene.observe(instantiate(copied)), direct, "the copied attributes have no effect");
 }
 
-const Axis<Named<unsigned>> dot_detail{"detail",
-                                       {{"plain", 0}, {"verbose", CU_GRAPH_DEBUG_DOT_FLAGS_VERBOSE}}};
+const Axis<Named<unsigned>> dot_detail{
+    "detail", {{"plain", 0}, {"verbose", CU_GRAPH_DEBUG_DOT_FLAGS_VERBOSE}}};
 
 CELL(driver, dot, matrix(dot_detail)) {
   const Scene scene;

@@ -106,7 +106,8 @@ CELL(driver, user_object_lifetime, matrix(heir_axis).checks(rule::graph_owns_ref
 
 const Axis<Named<bool>> superseded_by{"after", {{"destroy", false}, {"update", true}}};
 
-CELL(driver, user_object_outlives_launch, matrix(superseded_by).checks(rule::launch_outlives_executable)) {
+CELL(driver, user_object_outlives_launch,
+     matrix(superseded_by).checks(rule::launch_outlives_executable)) {
   const Scene scene;
   const Counted object;
   const Kernel slow{"signal_then_store", {scene.word(), 1U, 25 * delay_ns}};
@@ -126,7 +127,8 @@ CELL(driver, user_object_outlives_launch, matrix(superseded_by).checks(rule::lau
 
 CUresult create_user_object(unsigned references, unsigned flags) {
   CUuserObject object{};
-  const CUresult result = cu().UserObjectCreate(&object, nullptr, [](void* /*data*/) {}, references, flags);
+  const CUresult result =
+      cu().UserObjectCreate(&object, nullptr, [](void* /*data*/) {}, references, flags);
   return result != CUDA_SUCCESS ? result : cu().UserObjectRelease(object, references);
 }
 
@@ -149,23 +151,31 @@ CUresult on_user_object(Attempt& t, int change, CUresult (*call)(Attempt& t, CUu
 }
 
 CUresult retain_none(Attempt& t) {
-  return on_user_object(t, 1, [](Attempt& a, CUuserObject o) { return cu().UserObjectRetain(o, a.bad ? 0 : 1); });
+  return on_user_object(
+      t, 1, [](Attempt& a, CUuserObject o) { return cu().UserObjectRetain(o, a.bad ? 0 : 1); });
 }
 
 CUresult retain_too_many(Attempt& t) {
-  return on_user_object(t, 1, [](Attempt& a, CUuserObject o) { return cu().UserObjectRetain(o, a.bad ? INT_MAX + 1U : 1); });
+  return on_user_object(t, 1, [](Attempt& a, CUuserObject o) {
+    return cu().UserObjectRetain(o, a.bad ? INT_MAX + 1U : 1);
+  });
 }
 
 CUresult release_none(Attempt& t) {
-  return on_user_object(t, -1, [](Attempt& a, CUuserObject o) { return cu().UserObjectRelease(o, a.bad ? 0 : 1); });
+  return on_user_object(
+      t, -1, [](Attempt& a, CUuserObject o) { return cu().UserObjectRelease(o, a.bad ? 0 : 1); });
 }
 
 CUresult graph_retain_none(Attempt& t) {
-  return on_user_object(t, 0, [](Attempt& a, CUuserObject o) { return cu().GraphRetainUserObject(a.graph, o, a.bad ? 0 : 1, 0); });
+  return on_user_object(t, 0, [](Attempt& a, CUuserObject o) {
+    return cu().GraphRetainUserObject(a.graph, o, a.bad ? 0 : 1, 0);
+  });
 }
 
 CUresult graph_release_none(Attempt& t) {
-  return on_user_object(t, 0, [](Attempt& a, CUuserObject o) { return cu().GraphReleaseUserObject(a.graph, o, a.bad ? 0 : 1); });
+  return on_user_object(t, 0, [](Attempt& a, CUuserObject o) {
+    return cu().GraphReleaseUserObject(a.graph, o, a.bad ? 0 : 1);
+  });
 }
 
 const Axis<Refusal> user_object_refusal{
