@@ -13,12 +13,18 @@ const OUTCOMES = [...STYLES.keys()];
 const SIGNS = { red: "✕", known: "!", skip: "–", pass: "✓" };
 const PAGE_SIZE = 100;
 
-const cells = results.cells.map((cell) => {
-  const [test, ...terms] = cell.name.split("/");
-  const axes = new Map(terms.map((term) => term.split("=")));
-  return { ...cell, test, axes, style: STYLES.get(cell.outcome) };
-});
-const axisNames = [...new Set(cells.flatMap((cell) => [...cell.axes.keys()]))].sort();
+const { cells } = results;
+const axisNames = new Set();
+for (const cell of cells) {
+  const parts = cell.name.split(/[/=]/);
+  cell.test = parts[0];
+  cell.style = STYLES.get(cell.outcome);
+  cell.axes = new Map();
+  for (let i = 1; i < parts.length; i += 2) {
+    cell.axes.set(parts[i], parts[i + 1]);
+    axisNames.add(parts[i]);
+  }
+}
 
 const state = { shown: cells, outcome: null, picked: null, crossing: ["test", "path"] };
 
@@ -34,19 +40,20 @@ function fill(id, ...children) {
   document.getElementById(id).replaceChildren(...children.flat().filter(Boolean));
 }
 
-const number = (n) => n.toLocaleString("en");
+const number = new Intl.NumberFormat("en").format;
+const naturalOrder = new Intl.Collator("en", { numeric: true }).compare;
 const counted = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 
 /** The items under each of their keys, sorted by key. */
 function groupBy(items, keysOf) {
   const groups = new Map();
+  const add = (key, item) => groups.get(key)?.push(item) ?? groups.set(key, [item]);
   for (const item of items) {
-    for (const key of [keysOf(item) ?? []].flat()) {
-      if (!groups.has(key)) groups.set(key, []);
-      groups.get(key).push(item);
-    }
+    const keys = keysOf(item);
+    if (typeof keys === "string") add(keys, item);
+    else keys?.forEach((key) => add(key, item));
   }
-  return new Map([...groups].sort(([a], [b]) => a.localeCompare(b, "en", { numeric: true })));
+  return new Map([...groups].sort(([a], [b]) => naturalOrder(a, b)));
 }
 
 function badge(cell) {
@@ -96,7 +103,7 @@ function heatMap(rowAxis, columnAxis) {
 function axisChooser(index) {
   const chosen = state.crossing[index];
   const select = el("select", { ariaLabel: index ? "Columns" : "Rows" },
-    ["test", ...axisNames].map((axis) => el("option", { selected: axis === chosen }, axis)));
+    ["test", ...[...axisNames].sort()].map((axis) => el("option", { selected: axis === chosen }, axis)));
   select.onchange = () => {
     state.crossing[index] = select.value;
     drawMaps();
@@ -109,7 +116,7 @@ function drawMaps() {
     const map = heatMap(rows, columns);
     return map && el("section", {}, el("h2", {}, `${rows} × ${columns}`), map);
   });
-  fill("maps", fixed, axisNames.length && el("section", {},
+  fill("maps", fixed, axisNames.size && el("section", {},
     el("h2", {}, axisChooser(0), " × ", axisChooser(1)),
     heatMap(...state.crossing) ?? el("p", { className: "faint" }, "No cell has both axes.")));
 }
@@ -150,7 +157,8 @@ function cellDetails(cell, open) {
   const notes = Object.entries(cell.notes ?? {}).map((note) => note.join(": ")).join(", ");
   const again = cell.alone ? `Run again alone: ${cell.alone}.` : "Not run again alone.";
   return el("details", { open },
-    el("summary", {}, badge(cell), el("span", { className: "name" }, cell.name),
+    el("summary", {}, badge(cell),
+      el("span", { className: "name" }, cell.name.split(/(?=\/)/).flatMap((part) => [part, el("wbr")])),
       notes && el("span", { className: "faint" }, ` ${notes}`)),
     cell.message && el("pre", { className: "message" }, cell.message),
     (cell.rules ?? []).map((rule) => el("p", {}, "Rule ", el("code", {}, rule), ": ",
@@ -165,7 +173,7 @@ function drawList(limit = PAGE_SIZE) {
   const { title, group } = state.picked ?? { group: state.shown };
   const byOutcome = groupBy(group, (cell) => cell.outcome);
   const sorted = OUTCOMES.flatMap((outcome) => byOutcome.get(outcome) ?? []);
-  const isOpen = (cell, i) => sorted.length === 1 || (cell.style === "red" && i < 10);
+  const isOpen = (cell, i) => sorted.length === 1 || (["red", "known"].includes(cell.style) && i < 10);
   fill("list",
     el("h2", {}, title && el("button", { onclick: () => pick(null) }, "Show all"),
       counted(group.length, "cell") + (title ? `: ${title}` : "")),
