@@ -80,7 +80,7 @@ void Batch::handle(const Record& record) {
     take_output();
     driver_ = {fields[0], fields[1], fields[2], fields[3], fields[4], fields[5]};
     last_report_ = Clock::now();
-  } else if (record.kind == Record::Kind::failure) {
+  } else if (record.kind == Record::Kind::message) {
     add_message(fields[0]);
   } else if (record.kind == Record::Kind::result && fields.size() >= 3 && next_ < cells_.size()) {
     handle_result(fields);

@@ -18,7 +18,7 @@ struct Record {
     ready = 'R',         ///< The fields of DriverInfo, in order.
     no_gpu = 'G',        ///< The reason.
     cannot_start = 'S',  ///< The reason.
-    failure = 'F',       ///< One message of the running cell, sent at once in case it then crashes.
+    message = 'M',       ///< A failure or the reason for a skip, sent at once lest a crash follow.
     result = 'C',  ///< The outcome, the seconds, "last" or "", then each note's key and value.
   };
   Kind kind{};

@@ -71,6 +71,7 @@ Process::Process(const std::vector<std::string>& arguments, std::string_view inp
   std::vector<std::string> words{locations().program};
   words.insert(words.end(), arguments.begin(), arguments.end());
   std::vector<char*> argv;
+  argv.reserve(words.size() + 1);
   for (std::string& word : words) argv.push_back(word.data());
   argv.push_back(nullptr);
 

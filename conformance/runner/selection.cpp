@@ -1,7 +1,6 @@
 #include "runner/selection.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <map>
 #include <stdexcept>
 #include <unordered_set>
@@ -88,13 +87,8 @@ CellList sampled(const CellList& cells, bool pairs) {
 
 Shard parse_shard(const std::string& text) {
   if (text.empty()) return {};
-  const auto number = [](std::string_view digits) -> std::size_t {
-    std::size_t value = 0;
-    const char* end = digits.data() + digits.size();
-    return std::from_chars(digits.data(), end, value).ptr == end ? value : 0;
-  };
   if (const std::vector<std::string_view> parts = split(text, '/'); parts.size() == 2) {
-    const Shard shard{number(parts[0]), number(parts[1])};
+    const Shard shard{whole_number(parts[0]).value_or(0), whole_number(parts[1]).value_or(0)};
     if (shard.index >= 1 && shard.index <= shard.count) return shard;
   }
   throw std::runtime_error{"--shard takes I/N with I from 1 to N, not " + shell_quoted(text)};

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <charconv>
+
 namespace cts {
 namespace {
 
@@ -66,12 +68,19 @@ std::string_view trimmed(std::string_view text) {
   return text.substr(first, text.find_last_not_of(blanks) - first + 1);
 }
 
+std::optional<std::size_t> whole_number(std::string_view digits) {
+  std::size_t value = 0;
+  const auto [stop, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+  if (error != std::errc{} || stop != digits.data() + digits.size()) return std::nullopt;
+  return value;
+}
+
 std::string printable(std::string_view text) {
   std::string result;
   while (!text.empty()) {
     const std::size_t length = printable_length(text);
     if (length == 0) result += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
-    result.append(text.data(), length);
+    result += text.substr(0, length);
     text.remove_prefix(length == 0 ? 1 : length);
   }
   return result;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,6 +16,9 @@ namespace cts {
 [[nodiscard]] std::vector<std::string_view> split(std::string_view text, char separator);
 
 [[nodiscard]] std::string_view trimmed(std::string_view text);
+
+/// The value of `digits`, if it is nothing else and not too large.
+[[nodiscard]] std::optional<std::size_t> whole_number(std::string_view digits);
 
 /// Valid UTF-8 with no control character but tab and newline. Any other byte is spelled \xNN.
 [[nodiscard]] std::string printable(std::string_view text);

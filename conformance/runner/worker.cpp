@@ -44,14 +44,16 @@ class Reporter : public testing::EmptyTestEventListener {
   }
 
   void OnTestPartResult(const testing::TestPartResult& part) override {
-    if (!part.passed() && (part.failed() ? ++failures_ <= most_failures : failures_ == 0)) {
-      send({Record::Kind::failure, {part.failed() ? failure_text(part) : part.summary()}});
+    if (part.failed()) {
+      if (++failures_ <= most_failures) send({Record::Kind::message, {failure_text(part)}});
+    } else if (part.skipped() && failures_ == 0) {
+      send({Record::Kind::message, {part.summary()}});
     }
   }
 
   void OnTestEnd(const testing::TestInfo& test) override {
     if (failures_ > most_failures) {
-      send({Record::Kind::failure, {"and " + counted(failures_ - most_failures, "more failure")}});
+      send({Record::Kind::message, {"and " + counted(failures_ - most_failures, "more failure")}});
     }
     const Outcome outcome = test.result()->Failed()    ? Outcome::fail
                             : test.result()->Skipped() ? Outcome::skip

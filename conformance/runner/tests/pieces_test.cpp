@@ -34,7 +34,7 @@ TEST(ShellQuoted, QuotesOnlyWhatNeedsIt) {
 }
 
 TEST(RecordReader, GivesTheSameWhereverTheStreamIsCut) {
-  const std::string_view stream = "one\x1etwo\x1egraphletF\x1fwrong\x1f\x1dthree";
+  const std::string_view stream = "one\x1etwo\x1egraphletM\x1fwrong\x1f\x1dthree";
   for (std::size_t cut = 0; cut <= stream.size(); ++cut) {
     RecordReader reader;
     std::string seen;
@@ -42,7 +42,7 @@ TEST(RecordReader, GivesTheSameWhereverTheStreamIsCut) {
       reader.feed(
           piece,
           [&](const Record& record) {
-            EXPECT_EQ(record.kind, Record::Kind::failure);
+            EXPECT_EQ(record.kind, Record::Kind::message);
             EXPECT_THAT(record.fields, testing::ElementsAre("wrong", ""));
             seen += "[record]";
           },
