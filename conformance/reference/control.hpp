@@ -15,7 +15,7 @@ extern "C" {
 /// The text lasts until this thread calls again.
 const char* graphletReferenceLiveObjects(std::size_t* count);
 
-/// Restarts the sequence that orders independent work.
+/// Restarts the sequence that orders independent work, and forgets this thread's last error.
 void graphletReferenceSetSeed(std::uint64_t seed);
 
 /// Why this thread's last failed call failed; empty if none has. Lasts until the next one fails.
