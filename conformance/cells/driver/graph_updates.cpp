@@ -158,6 +158,18 @@ void vary_condition_owner(Scene& scene, CUgraph graph, bool changed) {
   add_branches(scene, graph, changed ? no : yes, CU_GRAPH_COND_TYPE_IF, 1, {first.node});
 }
 
+// The same graph, with its conditions created in the other order.
+void vary_condition_order(Scene& scene, CUgraph graph, bool changed) {
+  CUgraphConditionalHandle set = new_condition(graph, 0);
+  CUgraphConditionalHandle unset = new_condition(graph, 0);
+  if (changed) std::swap(set, unset);
+  scene.write(1, 1);
+  CUgraphNode setter = add(graph, Kernel{"set_condition", {set, scene.word(1)}});
+  const Conditional first = add_conditional(graph, set, CU_GRAPH_COND_TYPE_IF, 1, {setter});
+  add(first.bodies[0], store(scene.out(), 1));
+  add_branches(scene, graph, unset, CU_GRAPH_COND_TYPE_IF, 1, {first.node});
+}
+
 void vary_if_or_switch(Scene& scene, CUgraph graph, bool changed) {
   add_branches(scene, graph, new_condition(graph, 1),
                changed ? CU_GRAPH_COND_TYPE_SWITCH : CU_GRAPH_COND_TYPE_IF, 2);
@@ -223,6 +235,7 @@ std::vector<GraphChange> graph_changes() {
       {"condition_flags", vary_condition_flags, {}, ifs},
       {"condition_setter", vary_condition_setter, {}, ifs},
       {"condition_owner", vary_condition_owner, open, ifs},
+      {"condition_order", vary_condition_order, open, ifs, true},
       {"loop_count", vary_loop_count, {}, ifs},
       {"if_to_switch", vary_if_or_switch, conditional, switches},
       {"if_to_while", vary_if_or_while, conditional, ifs},

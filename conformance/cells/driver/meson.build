@@ -1,4 +1,5 @@
-driver_cell_sources = files(
+driver_cells = static_library(
+  'driver_cells',
   # What the cells share
   'changes.cpp',
   'law.cpp',
@@ -19,10 +20,35 @@ driver_cell_sources = files(
   'graph_updates.cpp',
   'memory_updates.cpp',
   'node_updates.cpp',
+  'no_context.cpp',
   'nodes.cpp',
   'semaphores.cpp',
   'structure.cpp',
   'user_objects.cpp',
+  dependencies: harness_dep,
 )
-cell_sources += driver_cell_sources
+# Cells add themselves from static initialisers, so they are linked whole.
+driver_cells_dep = declare_dependency(link_whole: driver_cells, dependencies: harness_dep)
+cell_needs += driver_cells_dep
 cell_areas += 'driver'
+
+entry_points_test = executable(
+  'entry_points_test',
+  'tests/entry_points_test.cpp',
+  dependencies: driver_cells_dep,
+)
+test(
+  'driver.entry_points',
+  entry_points_test,
+  args: [cuda_include / 'cuda.h', get_variable('reference_driver', [])],
+  suite: 'conformance',
+  timeout: 300,
+)
+test(
+  'gpu.driver.entry_points',
+  entry_points_test,
+  args: [cuda_include / 'cuda.h', 'libcuda.so.1'],
+  suite: ['conformance', 'gpu'],
+  is_parallel: false,
+  timeout: 300,
+)

@@ -44,9 +44,12 @@ bool judge(const Cell& cell, CUresult result) {
 }
 
 CUcontext context() {
-  CUcontext current{};
-  CU_OK(CtxGetCurrent(&current));
-  return current;
+  static CUcontext first = [] {
+    CUcontext current{};
+    CU_OK(CtxGetCurrent(&current));
+    return current;
+  }();
+  return first;
 }
 
 CUdevice device() {

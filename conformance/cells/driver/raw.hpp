@@ -33,6 +33,7 @@ void expect_result(CUresult result, CUresult expected, const char* call, const c
 bool judge(const Cell& cell, CUresult result);
 
 inline const graphlet::Driver& cu() { return graphlet::driver(); }
+/// The context in which every cell starts.
 [[nodiscard]] CUcontext context();
 [[nodiscard]] CUdevice device();
 
