@@ -1,0 +1,99 @@
+// An instantiated graph, and the one law of its updates: after one that succeeds it behaves as if
+// freshly instantiated with the new parameters, and after one that throws it behaves as before.
+// Its options, its disabled nodes and its order behind earlier launches carry over.
+#pragma once
+
+#include <cuda.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <graphlet/graph.hpp>
+#include <graphlet/stream.hpp>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace graphlet {
+
+namespace detail {
+class Instance;
+}
+
+/// How an executable was brought up to date.
+enum class Method : std::uint8_t {
+  patched,  ///< Node by node, for the edited nodes only.
+  updated,  ///< With cuGraphExecUpdate.
+  rebuilt,  ///< Instantiated again.
+};
+
+/// Which methods Executable::update() may use.
+enum class Route : std::uint8_t {
+  cheapest,  ///< Any.
+  in_place,  ///< Any but a rebuild.
+  patch,
+  whole,
+  rebuild,
+};
+
+[[nodiscard]] std::string_view name(Method method);
+
+struct UpdateReport {
+  Method method;
+  std::size_t nodes;   ///< How many nodes were given to the driver as changed.
+  std::string reason;  ///< Why the graph was not patched; empty if it was.
+};
+
+/// It keeps alive what its nodes use, and so do its launches in flight. One thread at a time may
+/// use it. It knows its nodes by those of the graph that made it, or of any that updated it.
+class Executable {
+ public:
+  Executable(Executable&& other) noexcept;
+  Executable& operator=(Executable&& other) noexcept;
+  /// Does not wait for launches in flight.
+  ~Executable();
+
+  /// Runs it after the stream's earlier work and after its own earlier launches.
+  void launch(const Stream& stream);
+  /// Does the first launch's preparation now. Needed before a launch from a kernel.
+  void upload(const Stream& stream);
+
+  /// Makes it behave like `graph`, undoing edits made only to the executable. Throws, with the
+  /// reason, if no allowed route keeps the law.
+  UpdateReport update(const Graph& graph, Route route = Route::cheapest);
+
+  /// Instantiates `graph` even where update() will not: handle() changes, disabled nodes with no
+  /// counterpart are forgotten, and if the graph allows only one executable this one is destroyed
+  /// first. Should the driver refuse after that, the executable is left empty, as if moved from.
+  void rebuild(const Graph& graph);
+
+  /// Changes only what the patch names, in this executable alone, for later launches.
+  template <class Kind>
+  void update(const NodeOf<Kind>& node, const typename Kind::Patch& patch) {
+    replace(node, patched(std::get<Kind>(params(node)), patch));
+  }
+  void replace(const Node& node, Params params);
+  void set_argument(const NodeOf<Kernel>& node, std::size_t index, Argument value);
+
+  /// What this executable runs for the node, as far as the host has set it. Valid until the next
+  /// update. A child or conditional comes without its graphs.
+  [[nodiscard]] const Params& params(const Node& node) const;
+
+  /// A disabled kernel, memcpy or memset node acts as an empty one.
+  void set_enabled(const Node& node, bool enabled);
+  [[nodiscard]] bool enabled(const Node& node) const;
+
+  [[nodiscard]] ExecutableOptions options() const;
+
+  /// Hands out the raw executable, as a launch from a kernel needs. From then on update() neither
+  /// patches nor rebuilds it.
+  [[nodiscard]] CUgraphExec handle();
+
+ private:
+  friend Graph;
+  explicit Executable(std::unique_ptr<detail::Instance> instance);
+  [[nodiscard]] detail::Instance& instance() const;
+
+  std::unique_ptr<detail::Instance> instance_;
+};
+
+}  // namespace graphlet

@@ -1,0 +1,148 @@
+// The parameters of a kernel node.
+#pragma once
+
+#include <cuda.h>
+
+#include <cstddef>
+#include <cstring>
+#include <graphlet/memory.hpp>
+#include <graphlet/module.hpp>
+#include <graphlet/resource.hpp>
+#include <optional>
+#include <span>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+namespace graphlet {
+
+namespace detail {
+struct Access;
+}
+class Condition;
+
+struct Dim3 {
+  // NOLINTNEXTLINE(*-explicit-*): `.grid = 8` reads as it does in a launch
+  constexpr Dim3(unsigned width = 1, unsigned height = 1, unsigned depth = 1)
+      : x{width}, y{height}, z{depth} {}
+  bool operator==(const Dim3&) const = default;
+
+  unsigned x, y, z;
+};
+
+inline constexpr Dim3 no_cluster{0, 0, 0};
+
+/// The bytes of one kernel argument, and what they point to.
+class Argument {
+ public:
+  // NOLINTBEGIN(*-explicit-*): `.args = {buffer, 7}` is the point of this class
+  /// Passes the address, and keeps the memory alive.
+  Argument(const Span& span);
+  Argument(const Buffer& buffer) : Argument{buffer.span()} {}
+  /// Passes the handle that cudaGraphSetConditional takes.
+  Argument(const Condition& condition);
+
+  /// Passes a number or a struct, which must have the very size of the parameter.
+  template <class T>
+    requires std::is_trivially_copyable_v<T>
+  Argument(const T& value) : Argument{raw(value)} {
+    static_assert(!std::is_pointer_v<T> && !std::is_array_v<T>,
+                  "a graph cannot own a raw pointer: pass a Buffer, or graphlet::borrow it");
+  }
+  // NOLINTEND(*-explicit-*)
+
+  /// Passes any bytes, such as a CUgraphExec.
+  [[nodiscard]] static Argument from_bytes(std::span<const std::byte> bytes) {
+    return Argument{std::string{reinterpret_cast<const char*>(bytes.data()), bytes.size()}, {}};
+  }
+  template <class T>
+  [[nodiscard]] static Argument raw(const T& value) {
+    return from_bytes(std::as_bytes(std::span{&value, 1}));
+  }
+
+  /// The same bytes, also keeping alive the things that a struct points to.
+  template <Keepable... Things>
+  [[nodiscard]] Argument keeping(const Things&... things) const {
+    return with_owners({Owner{things.owner()}...});
+  }
+
+  [[nodiscard]] std::span<const std::byte> bytes() const noexcept {
+    return std::as_bytes(std::span{bytes_});
+  }
+  /// Throws unless T has the argument's size.
+  template <class T>
+  [[nodiscard]] T as() const {
+    T value;
+    require_size(sizeof value);
+    std::memcpy(&value, bytes_.data(), sizeof value);
+    return value;
+  }
+  [[nodiscard]] const Owner& owner() const noexcept { return owner_; }
+
+ private:
+  friend detail::Access;
+  Argument(std::string bytes, Owner owner) : bytes_{std::move(bytes)}, owner_{std::move(owner)} {}
+  [[nodiscard]] Argument with_owners(std::vector<Owner> owners) const;
+  void require_size(std::size_t size) const;
+
+  std::string bytes_;  // A string, so that pointers and numbers need no allocation.
+  Owner owner_;
+  bool pageable_ = false;
+};
+
+/// Memory for the L2 cache to favour. The range is only a hint, so nothing is kept alive.
+struct AccessWindow {
+  CUdeviceptr address = 0;
+  std::size_t size = 0;
+  float hit_ratio = 0;
+  CUaccessProperty hit = CU_ACCESS_PROPERTY_NORMAL;
+  CUaccessProperty miss = CU_ACCESS_PROPERTY_NORMAL;
+  bool operator==(const AccessWindow&) const = default;
+};
+
+/// Which hardware domain each logical memory synchronisation domain uses.
+struct SyncDomainMap {
+  unsigned char local = 0;
+  unsigned char remote = 1;
+  bool operator==(const SyncDomainMap&) const = default;
+};
+
+/// How a kernel is launched. A node update of an executable cannot change these.
+struct KernelAttributes {
+  Dim3 cluster = no_cluster;
+  bool cooperative = false;
+  int priority = 0;  ///< Has effect only with ExecutableOptions::node_priority.
+  /// Kernels may change this node; see NodeOf<Kernel>::device_handle(). It cannot be undone.
+  bool device_updatable = false;
+  Dim3 preferred_cluster = no_cluster;
+  CUclusterSchedulingPolicy cluster_policy = CU_CLUSTER_SCHEDULING_POLICY_DEFAULT;
+  CUlaunchMemSyncDomain sync_domain = CU_LAUNCH_MEM_SYNC_DOMAIN_DEFAULT;
+  SyncDomainMap sync_domain_map;
+  AccessWindow access_window;
+  unsigned shared_memory_carveout = 0;  ///< A percentage.
+  bool operator==(const KernelAttributes&) const = default;
+};
+
+struct Kernel {
+  Function function;
+  Dim3 grid;
+  Dim3 block;
+  unsigned shared_memory = 0;  ///< Dynamic shared memory per block, in bytes.
+  std::vector<Argument> args;
+  KernelAttributes attributes;
+  bool packed = false;  ///< Hands the driver the arguments as one buffer, through `extra`.
+
+  struct Patch {
+    std::optional<Function> function;
+    std::optional<Dim3> grid;
+    std::optional<Dim3> block;
+    std::optional<unsigned> shared_memory;
+    std::vector<Argument> args;  ///< All of them, or none to keep them. See also set_argument().
+    std::optional<KernelAttributes> attributes;  ///< All of them; the next three change one each.
+    std::optional<Dim3> cluster;
+    std::optional<bool> cooperative;
+    std::optional<int> priority;
+  };
+};
+
+}  // namespace graphlet

@@ -1,0 +1,35 @@
+// Changes to a definition: each is made in the driver and in the record, or in neither.
+#pragma once
+
+#include <span>
+
+#include "tree.hpp"
+
+namespace graphlet::detail {
+
+Id add_node(Tree& tree, Id level, Params params, std::vector<Link> after);
+void replace_node(Tree& tree, Id id, Params params);
+void replace_argument(Tree& tree, Id id, std::size_t index, Argument value);
+void remove_node(Tree& tree, Id id);
+
+void add_edge(Tree& tree, Id from, Id to, EdgeData data);
+void remove_edge(Tree& tree, Id from, Id to);
+/// Records that the driver has removed an edge.
+void drop_link(Tree& tree, Id to, Id from);
+
+/// The links for a list of dependencies, which must be distinct nodes of `level`.
+[[nodiscard]] std::vector<Link> links_to(Tree& tree, Id level, std::span<const Dependency> after,
+                                         std::string_view action);
+
+/// Why the driver would not copy `level`, if a node of it is the reason.
+[[nodiscard]] Refusal explain_uncopyable(Tree& tree, Id level);
+
+/// A driver-side list of dependencies.
+struct RawLinks {
+  RawLinks(const Tree& tree, std::span<const Link> links);
+
+  std::vector<CUgraphNode> nodes;
+  std::vector<CUgraphEdgeData> data;  ///< Empty if all are default.
+};
+
+}  // namespace graphlet::detail

@@ -1,0 +1,120 @@
+#include <algorithm>
+
+#include "edit.hpp"
+#include "encode.hpp"
+
+namespace graphlet::detail {
+namespace {
+
+/// Whether `id` is `ancestor` or runs after it.
+bool follows(const Tree& tree, Id id, Id ancestor) {
+  std::unordered_set<Id> seen{id};
+  std::vector<Id> work{id};
+  while (!work.empty() && !seen.contains(ancestor)) {
+    const Id next = work.back();
+    work.pop_back();
+    for (const Link& link : tree.node(next).after) {
+      if (seen.insert(link.from).second) work.push_back(link.from);
+    }
+  }
+  return seen.contains(ancestor);
+}
+
+bool has_dependents(CUgraphNode node) {
+  std::size_t count = 0;
+  check(driver().GraphNodeGetDependentNodes(node, nullptr, nullptr, &count), "list nodes");
+  return count != 0;
+}
+
+std::string edge_name(const Tree& tree, Id from, Id to) {
+  return cat("edge from ", label(tree.node(from).record.params, from), " to ",
+             label(tree.node(to).record.params, to));
+}
+
+}  // namespace
+
+RawLinks::RawLinks(const Tree& tree, std::span<const Link> links) {
+  const bool plain =
+      std::ranges::all_of(links, [](const Link& link) { return link.data == EdgeData{}; });
+  nodes.reserve(links.size());
+  for (const Link& link : links) {
+    nodes.push_back(tree.node(link.from).handle);
+    if (!plain) data.push_back(encode(link.data));
+  }
+}
+
+std::vector<Link> links_to(Tree& tree, Id level, std::span<const Dependency> after,
+                           std::string_view action) {
+  std::vector<Link> links;
+  links.reserve(after.size());
+  for (const auto& [node, data] : after) links.push_back({tree.member(level, node, action), data});
+  std::unordered_set<Id> seen;
+  for (std::size_t index = 0; links.size() > 1 && index < links.size(); ++index) {
+    if (!seen.insert(links[index].from).second) {
+      Refusal{cat("node ", links[index].from, " is named twice as a dependency")}.raise(action);
+    }
+  }
+  return links;
+}
+
+void add_edge(Tree& tree, Id from, Id to, EdgeData data) {
+  const InContext scope{tree.device};
+  NodeState& target = tree.node(to);
+  const auto refuse = [&](const Refusal& why) { why.raise("add an " + edge_name(tree, from, to)); };
+  // The driver takes a cycle, and refuses only to instantiate it.
+  if (from == to || (has_dependents(target.handle) && follows(tree, from, to))) {
+    refuse({"it would close a cycle"});
+  }
+
+  const CUgraphEdgeData raw = encode(data);
+  const CUresult result = driver().GraphAddDependencies(
+      tree.level(target.level).handle, &tree.node(from).handle, &target.handle, &raw, 1);
+  if (result != CUDA_SUCCESS) {
+    const bool exists = std::ranges::find(target.after, from, &Link::from) != target.after.end();
+    const bool kernels =
+        is<Kernel>(target.record.params) && is<Kernel>(tree.node(from).record.params);
+    refuse({exists ? "it exists already" : "",
+            !exists && !kernels && data != EdgeData{} ? "This edge data needs kernels at both ends."
+                                                      : "",
+            result});
+  }
+  target.after.push_back({from, data});
+  tree.reshape();
+}
+
+void remove_edge(Tree& tree, Id from, Id to) {
+  const InContext scope{tree.device};
+  NodeState& target = tree.node(to);
+  const auto refuse = [&](const Refusal& why) {
+    why.raise("remove the " + edge_name(tree, from, to));
+  };
+  const auto link = std::ranges::find(target.after, from, &Link::from);
+  if (link == target.after.end()) refuse({"there is no such edge"});
+
+  const CUgraphEdgeData raw = encode(link->data);
+  const CUresult result = driver().GraphRemoveDependencies(
+      tree.level(target.level).handle, &tree.node(from).handle, &target.handle, &raw, 1);
+  if (result != CUDA_SUCCESS) {
+    const Id memory =
+        tree.first(target.level, [](const Params& p) { return is<Allocate, Free>(p); });
+    refuse(
+        {memory != no_id ? "its graph holds " + label(tree.node(memory).record.params, memory) : "",
+         "", result});
+  }
+  drop_link(tree, to, from);
+}
+
+void drop_link(Tree& tree, Id to, Id from) {
+  NodeState& target = tree.node(to);
+  std::erase_if(target.after, [&](const Link& link) { return link.from == from; });
+  tree.reordered = true;
+  tree.reshape();
+  // The driver reorders the edges that remain, and their order pairs nodes.
+  try {
+    if (target.after.size() > 1 && !tree.exposed) target.after = tree.read_links(target.handle);
+  } catch (const Error&) {
+    tree.stale = true;
+  }
+}
+
+}  // namespace graphlet::detail

@@ -1,0 +1,304 @@
+#include "attributes.hpp"
+#include "edit.hpp"
+#include "encode.hpp"
+#include "settle.hpp"
+
+namespace graphlet::detail {
+namespace {
+
+bool is_memory_node(const Params& params) { return is<Allocate, Free>(params); }
+
+[[noreturn]] void explain_and_refuse(Tree& tree, const Action& action, CUresult result) {
+  if (const auto* child = std::get_if<Child>(&action.params)) {
+    Refusal why = explain_uncopyable(Access::tree(child->graph), Access::level(child->graph));
+    action.refuse(std::move(why).with(result));
+  }
+  action.refuse(explain(action.params, tree.device).with(result));
+}
+
+/// Refuses a child that would contain its parent, or that cannot be given away.
+void check_child(Tree& tree, Id level, const Child& child, const Action& action) {
+  Tree& source = Access::tree(child.graph);
+  const Id from = Access::level(child.graph);
+  source.refresh();
+  for (Id outer = level; &source == &tree; outer = tree.node(tree.level(outer).parent).level) {
+    if (outer == from) action.refuse({"a graph cannot contain itself"});
+    if (outer == 0) break;
+  }
+  if (child.ownership == Ownership::copy) return;
+  if (from != 0 || !source.raw->owned) {
+    action.refuse({"only an outermost graph that the library owns can be moved", "Copy it."});
+  }
+  if (source.raw.use_count() > 1) {
+    action.refuse(
+        {"an executable still needs the graph", "Destroy that first, or copy the graph."});
+  }
+}
+
+/// The handle for the driver. A capture aside cannot use its target's, so it gets a stand-in.
+CUgraphConditionalHandle handle_here(Tree& tree, const Condition& condition, const Action& action) {
+  const ConditionState& state = Access::state(condition);
+  const std::shared_ptr<RawGraph> home = state.home.lock();
+  if (home == tree.raw) return state.handle;
+  if (std::ranges::find(tree.destined_for, home) == tree.destined_for.end()) {
+    action.refuse({"its condition belongs to another graph"});
+  }
+  CUgraphConditionalHandle stand_in = 0;
+  check(driver().GraphConditionalHandleCreate(&stand_in, tree.raw->handle, tree.device.context(), 0,
+                                              0),
+        "create a condition");
+  return stand_in;
+}
+
+/// Records the driver's copy of `child`, or the graph itself if it was moved.
+void take_child(Tree& tree, Id id, const Child& child) {
+  Tree& source = Access::tree(child.graph);
+  const NodeState& node = tree.node(id);
+  const bool moved = child.ownership == Ownership::move;
+  tree.attach_levels(id,
+                     moved ? std::vector{source.raw->handle} : inner_graphs(node.handle, child));
+  tree.mirror(node.first_inner, source, Access::level(child.graph), child.ownership);
+}
+
+/// What the tree remembers of a child node.
+Record child_record(const Child& child) {
+  return {Child{.ownership = child.ownership},
+          Access::tree(child.graph).kept_for(Access::level(child.graph))};
+}
+
+/// Once the driver has taken a moved graph there is no way back, so nothing after that may fail:
+/// pins are left for the next refresh() to make.
+void finish_move(Tree& tree, Id id, const Child& child) {
+  Tree& source = Access::tree(child.graph);
+  const bool exposed = std::exchange(tree.exposed, false);
+  take_child(tree, id, child);
+  tree.exposed = exposed;
+  source.raw->destroy.cancel();
+  source.retire("was moved into a parent graph");
+}
+
+/// A node cannot be taken out of a graph with memory nodes, so its attributes are tried elsewhere.
+CUresult rehearse(const Kernel& kernel, CUgraphNodeParams& raw, const Device& device) {
+  CUgraph scratch = nullptr;
+  check(driver().GraphCreate(&scratch, 0), "create a graph");
+  const Cleanup destroy{device, [scratch] { driver().GraphDestroy(scratch); }};
+  CUgraphNode node = nullptr;
+  const CUresult result = driver().GraphAddNode(&node, scratch, nullptr, nullptr, 0, &raw);
+  return result != CUDA_SUCCESS ? result : write_attributes(node, {}, kernel.attributes);
+}
+
+/// Parameters and attributes must fit each other after every call, so changed attributes that
+/// limit the grid are lifted first.
+CUresult write_kernel(Tree& tree, CUgraphNode node, const KernelAttributes& from,
+                      const Params& to) {
+  const KernelAttributes& wanted = std::get<Kernel>(to).attributes;
+  KernelAttributes between = from;
+  if (from.cluster != wanted.cluster) between.cluster = no_cluster;
+  between.cooperative = from.cooperative && wanted.cooperative;
+  CUresult result = write_attributes(node, from, between);
+  if (result == CUDA_SUCCESS)
+    result = driver().GraphNodeSetParams(node, &Encoded{to, tree.device}.get());
+  return result == CUDA_SUCCESS ? write_attributes(node, between, wanted) : result;
+}
+
+CUresult write_node(Tree& tree, const NodeState& node, const Params& params) {
+  const auto* const before = std::get_if<Kernel>(&node.record.params);
+  if (before == nullptr || before->attributes == std::get<Kernel>(params).attributes) {
+    return driver().GraphNodeSetParams(node.handle, &Encoded{params, tree.device}.get());
+  }
+  const CUresult result = write_kernel(tree, node.handle, before->attributes, params);
+  if (result != CUDA_SUCCESS) {
+    write_kernel(tree, node.handle, read_attributes(node.handle, tree.device), node.record.params);
+  }
+  return result;
+}
+
+void replace_child(Tree& tree, Id id, Child child) {
+  NodeState& node = tree.node(id);
+  child.ownership = Ownership::copy;
+  const Params given = child;
+  const Action action{"update", given, id};
+  check_child(tree, node.level, child, action);
+  // The driver destroys the old graph, and the new one may be part of it.
+  if (&Access::tree(child.graph) == &tree) child.graph = child.graph.clone();
+
+  Record record = child_record(child);
+  std::unique_ptr<Pin> pin = tree.pin(record);
+  const CUresult result =
+      driver().GraphNodeSetParams(node.handle, &Encoded{child, tree.device}.get());
+  if (result != CUDA_SUCCESS) explain_and_refuse(tree, action, result);
+  tree.forget_inside(node);
+  node.record = std::move(record);
+  node.pin = std::move(pin);
+  try {
+    take_child(tree, id, child);
+  } catch (const Error&) {
+    // The edit is made and cannot be taken back. Keep all it needs, and read it at the next use.
+    tree.forget_inside(node);
+    Tree& source = Access::tree(child.graph);
+    std::vector<Owner> needed{node.record.kept};
+    for (Id inner = 0; inner < source.size(); ++inner) {
+      if (source.has(inner)) needed.push_back(own(owners(source.node(inner).record)));
+    }
+    node.record.kept = own(std::move(needed));
+    tree.stale = true;
+  }
+}
+
+}  // namespace
+
+Refusal explain_uncopyable(Tree& tree, Id level) {
+  if (const Id id = tree.first(level, [](const Params& p) { return is<Conditional>(p); });
+      id != no_id) {
+    return {cat("the graph holds conditional node ", id), "Add its nodes where they are needed."};
+  }
+  if (const Id id = tree.first(level, is_memory_node); id != no_id) {
+    return {
+        cat("the graph holds ", label(tree.node(id).record.params, id), ", so it cannot be copied"),
+        "It can be moved into a parent, with Ownership::move."};
+  }
+  if (const Id id = tree.first(level, device_updatable); id != no_id) {
+    return {cat("the graph holds device-updatable kernel node ", id)};
+  }
+  return {};
+}
+
+Id add_node(Tree& tree, Id level, Params params, std::vector<Link> after) {
+  const Action action{"add", params};
+  CUgraph graph = tree.level(level).handle;
+  const InContext scope{tree.device};
+  settle(params, nullptr, tree.device, action);
+
+  const auto* const child = std::get_if<Child>(&params);
+  if (child != nullptr) check_child(tree, level, *child, action);
+  const bool moving = child != nullptr && child->ownership == Ownership::move;
+  // The raw handle of a moved graph stays valid, and so is a way into its parent.
+  if (moving && Access::tree(child->graph).exposed) tree.expose();
+
+  Encoded encoded{params, tree.device};
+  CUgraphNodeParams& raw = encoded.get();
+  if (const auto* conditional = std::get_if<Conditional>(&params)) {
+    raw.conditional.handle = handle_here(tree, conditional->condition, action);
+  }
+  const auto* const kernel = std::get_if<Kernel>(&params);
+  const bool has_attributes = kernel != nullptr && kernel->attributes != KernelAttributes{};
+  if (const CUresult result = has_attributes ? rehearse(*kernel, raw, tree.device) : CUDA_SUCCESS) {
+    explain_and_refuse(tree, action, result);
+  }
+
+  std::unique_ptr<Pin> pin;
+  Owner kept = child != nullptr ? child_record(*child).kept : nullptr;
+  if (tree.exposed) pin = tree.pin({params, kept});
+
+  const RawLinks links{tree, after};
+  CUgraphNode handle = nullptr;
+  CUresult result = driver().GraphAddNode(&handle, graph, links.nodes.data(), links.data.data(),
+                                          links.nodes.size(), &raw);
+  if (result != CUDA_SUCCESS && !links.data.empty() && !explain(params, tree.device)) {
+    action.refuse({"", "Edge data other than the default needs kernels at both ends.", result});
+  }
+  if (result == CUDA_SUCCESS && has_attributes) {
+    result = write_attributes(handle, {}, kernel->attributes);
+    if (result != CUDA_SUCCESS) driver().GraphDestroyNode(handle);
+  }
+  if (result != CUDA_SUCCESS) explain_and_refuse(tree, action, result);
+
+  if (auto* allocate = std::get_if<Allocate>(&params)) {
+    allocate->memory = {raw.alloc.dptr, allocate->size, Memory::graph, nullptr};
+    tree.known.remember(allocate->memory);
+  }
+  const std::optional<Child> source = child != nullptr
+                                          ? std::optional{std::get<Child>(std::exchange(
+                                                params, Child{.ownership = child->ownership}))}
+                                          : std::nullopt;
+  const Id id = tree.enlist(level, handle, {std::move(params), std::move(kept)}, std::move(after));
+  tree.node(id).pin = std::move(pin);
+
+  if (raw.type == CU_GRAPH_NODE_TYPE_CONDITIONAL) {
+    tree.attach_levels(id, {raw.conditional.phGraph_out, raw.conditional.size});
+  } else if (source && moving) {
+    finish_move(tree, id, *source);
+  } else if (source) {
+    try {
+      take_child(tree, id, *source);
+    } catch (const Error&) {
+      driver().GraphDestroyNode(handle);
+      tree.forget(id);
+      throw;
+    }
+  }
+  return id;
+}
+
+void replace_node(Tree& tree, Id id, Params params) {
+  NodeState& node = tree.node(id);
+  const Action action{"update", node.record.params, id};
+  const InContext scope{tree.device};
+  settle(params, &node.record.params, tree.device, action);
+  if (auto* child = std::get_if<Child>(&params)) {
+    replace_child(tree, id, std::move(*child));
+    return;
+  }
+  if (is<Empty>(params)) return;
+
+  std::unique_ptr<Pin> pin = tree.exposed ? tree.pin({params}) : nullptr;
+  if (const CUresult result = write_node(tree, node, params); result != CUDA_SUCCESS) {
+    if (device_updatable(node.record.params) && !device_updatable(params)) {
+      action.refuse({"a device-updatable node must stay so", "", result});
+    }
+    explain_and_refuse(tree, {"update", params, id}, result);
+  }
+  node.record.params = std::move(params);
+  node.pin = std::move(pin);
+  tree.note_edit(id);
+}
+
+void replace_argument(Tree& tree, Id id, std::size_t index, Argument value) {
+  NodeState& node = tree.node(id);
+  tree.refresh(node);
+  auto& kernel = std::get<Kernel>(node.record.params);
+  const Action action{"update", node.record.params, id};
+  check_argument(kernel, index, value, tree.device, action);
+  if (tree.exposed) {
+    Kernel changed = kernel;
+    changed.args[index] = std::move(value);
+    replace_node(tree, id, std::move(changed));
+    return;
+  }
+
+  const InContext scope{tree.device};
+  Encoded encoded{node.record.params, tree.device};
+  encoded.override_argument(kernel, index, value);
+  if (const CUresult result = driver().GraphNodeSetParams(node.handle, &encoded.get())) {
+    action.refuse({.code = result});
+  }
+  kernel.args[index] = std::move(value);
+  tree.note_edit(id);
+}
+
+void remove_node(Tree& tree, Id id) {
+  const InContext scope{tree.device};
+  const NodeState& node = tree.node(id);
+  std::vector<CUgraphEdgeData> data;
+  const std::vector<CUgraphNode> dependents = list_nodes(
+      [&](auto... out) { return driver().GraphNodeGetDependentNodes(node.handle, out...); }, &data);
+
+  if (const CUresult result = driver().GraphDestroyNode(node.handle); result != CUDA_SUCCESS) {
+    const Id memory = tree.first(node.level, is_memory_node);
+    Action{"remove", node.record.params, id}.refuse(
+        {tree.capturing_on != nullptr           ? "its graph is being captured"
+         : device_updatable(node.record.params) ? "it is device-updatable"
+         : memory != no_id ? "its graph holds " + label(tree.node(memory).record.params, memory)
+                           : "",
+         "", result});
+  }
+  tree.forget(id);
+  tree.reordered = true;
+  for (CUgraphNode dependent : dependents) {
+    if (const Id other = tree.find(dependent); other != no_id) {
+      drop_link(tree, other, id);
+    }
+  }
+}
+
+}  // namespace graphlet::detail

@@ -1,0 +1,241 @@
+#include "encode.hpp"
+
+#include <cstring>
+
+#include "access.hpp"
+#include "tree.hpp"
+
+namespace graphlet::detail {
+namespace {
+
+CUmemorytype memory_type(Tag tag) {
+  switch (tag) {
+    case Tag::host:
+      return CU_MEMORYTYPE_HOST;
+    case Tag::array:
+      return CU_MEMORYTYPE_ARRAY;
+    case Tag::unified:
+      return CU_MEMORYTYPE_UNIFIED;
+    default:
+      return CU_MEMORYTYPE_DEVICE;
+  }
+}
+
+template <class Pointer>
+void encode_place(const Operand& side, Pointer& host, CUdeviceptr& device, CUarray& array) {
+  if (side.tag == Tag::array) {
+    array = side.array.handle();
+  } else if (side.tag == Tag::host) {
+    host = reinterpret_cast<Pointer>(side.span.address());
+  } else {
+    device = side.span.address();
+  }
+}
+
+[[noreturn, maybe_unused]] void needs_newer_toolkit(const char* feature) {
+  throw Error{CUDA_ERROR_NOT_SUPPORTED,
+              cat("cannot use ", feature, ": Graphlet was built with a toolkit that lacks them")};
+}
+
+}  // namespace
+
+// NOLINTNEXTLINE(*-member-init): few_arguments_
+Encoded::Encoded(const Params& params, const Device& device) : context_{device.context()} {
+  std::visit([this](const auto& kind) { this->encode(kind); }, params);
+}
+
+template <class T>
+T* Encoded::scratch(std::size_t count) {
+  const auto array = std::make_shared<std::vector<T>>(count);
+  scratch_.push_back(array);
+  return array->data();
+}
+
+void Encoded::encode(const Empty& /*empty*/) { node_.type = CU_GRAPH_NODE_TYPE_EMPTY; }
+
+void Encoded::encode(const Kernel& kernel) {
+  node_.type = CU_GRAPH_NODE_TYPE_KERNEL;
+  CUDA_KERNEL_NODE_PARAMS_v3& out = node_.kernel;
+  out.func = kernel.function.handle();
+  out.gridDimX = kernel.grid.x;
+  out.gridDimY = kernel.grid.y;
+  out.gridDimZ = kernel.grid.z;
+  out.blockDimX = kernel.block.x;
+  out.blockDimY = kernel.block.y;
+  out.blockDimZ = kernel.block.z;
+  out.sharedMemBytes = kernel.shared_memory;
+
+  const std::size_t count = kernel.args.size();
+  if (count == 0) return;
+  if (!kernel.packed) {
+    out.kernelParams =
+        count <= few_arguments_.size() ? few_arguments_.data() : scratch<void*>(count);
+    for (std::size_t index = 0; index < count; ++index) {
+      out.kernelParams[index] = const_cast<std::byte*>(kernel.args[index].bytes().data());
+    }
+    return;
+  }
+  const std::span layout = kernel.function.parameters();
+  auto* const size = scratch<std::size_t>(1);
+  *size = layout.back().offset + layout.back().size;
+  auto* const buffer = scratch<std::byte>(*size);
+  for (std::size_t index = 0; index < count; ++index) {
+    std::memcpy(buffer + layout[index].offset, kernel.args[index].bytes().data(),
+                layout[index].size);
+  }
+  few_arguments_ = {CU_LAUNCH_PARAM_BUFFER_POINTER, buffer, CU_LAUNCH_PARAM_BUFFER_SIZE, size,
+                    CU_LAUNCH_PARAM_END};
+  out.extra = few_arguments_.data();
+}
+
+void Encoded::override_argument(const Kernel& kernel, std::size_t index, const Argument& value) {
+  const std::span bytes = value.bytes();
+  if (kernel.packed) {
+    auto* const buffer = static_cast<std::byte*>(node_.kernel.extra[1]);
+    std::memcpy(buffer + kernel.function.parameters()[index].offset, bytes.data(), bytes.size());
+  } else {
+    node_.kernel.kernelParams[index] = const_cast<std::byte*>(bytes.data());
+  }
+}
+
+void Encoded::encode(const Memcpy& copy) {
+  node_.type = CU_GRAPH_NODE_TYPE_MEMCPY;
+  node_.memcpy.copyCtx = context_;
+  CUDA_MEMCPY3D& out = node_.memcpy.copyParams;
+  out.srcMemoryType = memory_type(copy.src.tag);
+  encode_place(copy.src, out.srcHost, out.srcDevice, out.srcArray);
+  out.srcXInBytes = copy.src.x;
+  out.srcY = copy.src.y;
+  out.srcZ = copy.src.z;
+  out.srcPitch = copy.src.pitch;
+  out.srcHeight = copy.src.rows;
+  out.dstMemoryType = memory_type(copy.dst.tag);
+  encode_place(copy.dst, out.dstHost, out.dstDevice, out.dstArray);
+  out.dstXInBytes = copy.dst.x;
+  out.dstY = copy.dst.y;
+  out.dstZ = copy.dst.z;
+  out.dstPitch = copy.dst.pitch;
+  out.dstHeight = copy.dst.rows;
+  out.WidthInBytes = copy.size;
+  out.Height = copy.height;
+  out.Depth = copy.depth;
+}
+
+void Encoded::encode(const Memset& fill) {
+  node_.type = CU_GRAPH_NODE_TYPE_MEMSET;
+  node_.memset = {fill.dst.address(), fill.pitch,  fill.value, fill.element_size,
+                  fill.width,         fill.height, context_};
+}
+
+void Encoded::encode(const BatchMemOp& batch) {
+  node_.type = CU_GRAPH_NODE_TYPE_BATCH_MEM_OP;
+  node_.memOp.ctx = context_;
+  node_.memOp.count = static_cast<unsigned>(batch.ops.size());
+  auto* out = node_.memOp.paramArray = scratch<CUstreamBatchMemOpParams>(batch.ops.size());
+  for (const MemOp& op : batch.ops) {
+    std::memset(out, 0, sizeof *out);
+    out->operation = op.operation;
+    if (word_size(op.operation) == 0) {
+      out->memoryBarrier.flags = op.flags;
+    } else {  // Waits and writes have one layout.
+      out->writeValue.address = op.word.address();
+      out->writeValue.value64 = op.value;
+      out->writeValue.flags = op.flags;
+    }
+    ++out;
+  }
+}
+
+void Encoded::encode(const HostCall& call) {
+  node_.type = CU_GRAPH_NODE_TYPE_HOST;
+  node_.host = {call.callback.function(), call.callback.user_data()};
+}
+
+void Encoded::encode(const EventRecord& record) {
+  node_.type = CU_GRAPH_NODE_TYPE_EVENT_RECORD;
+  node_.eventRecord.event = record.event.handle();
+}
+
+void Encoded::encode(const EventWait& wait) {
+  node_.type = CU_GRAPH_NODE_TYPE_WAIT_EVENT;
+  node_.eventWait.event = wait.event.handle();
+}
+
+template <class Target>
+void Encoded::encode_semaphores(const std::vector<SemaphoreValue>& semaphores, Target& target) {
+  auto* const values =
+      scratch<std::remove_cvref_t<decltype(*target.paramsArray)>>(semaphores.size());
+  target.paramsArray = values;
+  target.extSemArray = scratch<CUexternalSemaphore>(semaphores.size());
+  target.numExtSems = static_cast<unsigned>(semaphores.size());
+  for (std::size_t index = 0; index < semaphores.size(); ++index) {
+    target.extSemArray[index] = semaphores[index].semaphore.handle();
+    values[index].params.fence.value = semaphores[index].value;
+    values[index].flags = semaphores[index].flags;
+  }
+}
+
+void Encoded::encode(const SemaphoreSignal& signal) {
+  node_.type = CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL;
+  encode_semaphores(signal.semaphores, node_.extSemSignal);
+}
+
+void Encoded::encode(const SemaphoreWait& wait) {
+  node_.type = CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT;
+  encode_semaphores(wait.semaphores, node_.extSemWait);
+}
+
+void Encoded::encode(const Allocate& allocate) {
+  node_.type = CU_GRAPH_NODE_TYPE_MEM_ALLOC;
+  node_.alloc.bytesize = allocate.size;
+  CUmemPoolProps& pool = node_.alloc.poolProps;
+  pool.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
+  pool.location = {CU_MEM_LOCATION_TYPE_DEVICE, allocate.device.value_or(0)};
+  if (allocate.type == Memory::pinned) pool.location = {CU_MEM_LOCATION_TYPE_HOST, 0};
+  if (allocate.type == Memory::managed) {
+#if CUDA_VERSION >= 13000
+    pool.allocType = CU_MEM_ALLOCATION_TYPE_MANAGED;
+#else
+    needs_newer_toolkit("managed allocation nodes");
+#endif
+  }
+  if (allocate.access.empty()) return;
+  auto* out = scratch<CUmemAccessDesc>(allocate.access.size());
+  node_.alloc.accessDescs = out;
+  node_.alloc.accessDescCount = allocate.access.size();
+  for (const PeerAccess& peer : allocate.access) {
+    *out++ = {{CU_MEM_LOCATION_TYPE_DEVICE, peer.device}, peer.flags};
+  }
+}
+
+void Encoded::encode(const Free& free) {
+  node_.type = CU_GRAPH_NODE_TYPE_MEM_FREE;
+  node_.free.dptr = free.memory.address();
+}
+
+void Encoded::encode(const Child& child) {
+  node_.type = CU_GRAPH_NODE_TYPE_GRAPH;
+  node_.graph.graph = Access::tree(child.graph).level(Access::level(child.graph)).handle;
+  if (child.ownership == Ownership::move) {
+#if CUDA_VERSION >= 12090
+    node_.graph.ownership = CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE;
+#else
+    needs_newer_toolkit("moved child graphs");
+#endif
+  }
+}
+
+void Encoded::encode(const Conditional& conditional) {
+  using Type = Conditional::Type;
+  node_.type = CU_GRAPH_NODE_TYPE_CONDITIONAL;
+  node_.conditional.handle = Access::state(conditional.condition).handle;
+  node_.conditional.type = conditional.type == Type::while_loop    ? CU_GRAPH_COND_TYPE_WHILE
+                           : conditional.type == Type::switch_case ? CU_GRAPH_COND_TYPE_SWITCH
+                                                                   : CU_GRAPH_COND_TYPE_IF;
+  node_.conditional.size = conditional.cases;
+  node_.conditional.ctx = context_;
+}
+
+void Encoded::encode(const Opaque& opaque) { node_.type = opaque.type; }
+
+}  // namespace graphlet::detail

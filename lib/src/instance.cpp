@@ -1,0 +1,285 @@
+#include "instance.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "encode.hpp"
+#include "memory.hpp"
+#include "settle.hpp"
+
+namespace graphlet::detail {
+namespace {
+
+constexpr const char* in_place = " in place";
+
+}  // namespace
+
+Instance::Instance(Tree& tree, const ExecutableOptions& options)
+    : device_{tree.device}, options_{options}, launches_{tree.device} {
+  tree.refresh();
+  Refusal refusal;
+  RawExecutable raw = instantiate(tree, options, refusal);
+  if (raw.handle == nullptr) refusal.raise("instantiate the graph");
+  take(tree, std::move(raw));
+}
+
+Instance::~Instance() {
+  const Owner everything = own(std::pair{std::move(slots_), std::move(kept_)});
+  launches_.supersede(everything);
+  // Twice, since this is the last chance. A driver that fails both times has lost its context.
+  launches_.retire(raw_.handle);
+  launches_.retire(raw_.handle);
+  raw_ = {};
+}
+
+void Instance::take(Tree& tree, RawExecutable raw) {
+  raw_ = std::move(raw);
+  origin_ = latest_ = tree.raw;
+  shape_ = tree.shape();
+  kept_ = tree.kept;
+  seen_at_ = tree.clock();
+  overridden_.clear();
+  device_updatable_.clear();
+
+  slots_.clear();
+  slots_.reserve(tree.size());
+  for (Id id = 0; id < tree.size(); ++id) {
+    if (!tree.has(id)) {
+      slots_.emplace_back();
+      continue;
+    }
+    const Record& record = tree.node(id).record;
+    slots_.push_back({record, FirstOperands{record.params}});
+    if (device_updatable(record.params)) device_updatable_.push_back(id);
+  }
+  node_of_.resize(tree.size());
+  std::iota(node_of_.begin(), node_of_.end(), 0);
+  std::erase_if(mappings_, [&](const Mapping& mapping) { return mapping.is_for(tree); });
+  mappings_.insert(mappings_.begin(), {tree.raw, tree.raw.get(), shape_, node_of_});
+}
+
+Id Instance::slot_for(const Node& node) {
+  const Tree& tree = Access::tree(node);
+  const Params& params = tree.node(node.id()).record.params;
+  const auto mapping =
+      std::ranges::find_if(mappings_, [&](const Mapping& m) { return m.is_for(tree); });
+  if (mapping != mappings_.end() && node.id() < mapping->slot_of.size()) {
+    const Id slot = mapping->slot_of[node.id()];
+    if (slot != no_id) return slot;
+  }
+  Action{"find", params, node.id(), " in this executable"}.refuse(
+      {mapping == mappings_.end() ? "it belongs to another graph"
+                                  : "it was not in its graph when the executable last saw that"});
+}
+
+CUgraphNode Instance::handle_of(Id slot) const {
+  return origin_->removed.empty() || !origin_->removed.contains(slot) ? shape_->nodes[slot].handle
+                                                                      : nullptr;
+}
+
+CUgraphNode Instance::require_handle(Id slot, const Action& action) const {
+  CUgraphNode handle = handle_of(slot);
+  if (handle == nullptr) {
+    action.refuse({"the driver knows it by a node that has since left the instantiated graph",
+                   "Update the whole executable, or rebuild it.", CUDA_ERROR_NOT_SUPPORTED});
+  }
+  return handle;
+}
+
+void Instance::assign(Slot& slot, const Record& record) {
+  for_each_owner(slot.record, [&](const Owner& old) {
+    bool stays = false;
+    for_each_owner(record, [&](const Owner& now) { stays = stays || now == old; });
+    if (!stays) launches_.supersede(old);
+  });
+  slot.record = record;
+}
+
+void Instance::override(Id slot) {
+  if (!std::exchange(slots_[slot].overridden, true)) overridden_.push_back(slot);
+}
+
+void Instance::wait_for_predecessor(const Stream& stream) {
+  if (!predecessor_.owner()) [[likely]] {
+    return;
+  }
+  if (stream.capturing()) refuse_launch(stream, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+  stream.wait(predecessor_);
+}
+
+void Instance::launch(const Stream& stream) {
+  const std::shared_ptr<StreamState>& state = Access::state(stream);
+  const InContext scope{state->device};
+  wait_for_predecessor(stream);
+  if (const CUresult result = driver().GraphLaunch(raw_.handle, state->handle)) {
+    refuse_launch(stream, result);
+  }
+  launches_.note(state);
+  if (predecessor_.owner()) predecessor_ = {};
+}
+
+void Instance::refuse_launch(const Stream& stream, CUresult result) const {
+  if (result == CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED && stream.capturing()) {
+    Refusal{"the stream is capturing", "Add the graph as a Child.", result}.raise("launch");
+  }
+  const auto freed = [&](const Allocate& allocation) {
+    return std::ranges::any_of(slots_, [&](const Slot& slot) {
+      const auto* const free = std::get_if<Free>(&slot.record.params);
+      return free != nullptr && free->memory.address() == allocation.memory.address();
+    });
+  };
+  for (Id slot = 0;
+       result == CUDA_ERROR_INVALID_VALUE && !options_.auto_free && slot < slots_.size(); ++slot) {
+    const auto* const allocation = std::get_if<Allocate>(&slots_[slot].record.params);
+    if (allocation != nullptr && !freed(*allocation) &&
+        locate(allocation->memory.address()).memory() != Memory::pageable) {
+      Refusal{cat("allocation node ", node_of_[slot], " has not been freed since the last launch"),
+              "Free it, add a Free node, or instantiate with auto_free.", result}
+          .raise("launch");
+    }
+  }
+  Refusal{.code = result}.raise("launch");
+}
+
+void Instance::upload(const Stream& stream) {
+  const InContext scope{stream.device()};
+  check(driver().GraphUpload(raw_.handle, stream.handle()), "upload an executable");
+}
+
+void Instance::replace(const Node& node, Params params) {
+  const Id id = slot_for(node);
+  Slot& slot = slots_[id];
+  const Action action{"update", slot.record.params, node.id(), in_place};
+  const InContext scope{device_};
+  settle(params, &slot.record.params, device_, action);
+  if (const auto* child = std::get_if<Child>(&params)) {
+    replace_child(id, *child, action);
+    return;
+  }
+  if (const Refusal hazard = node_update_hazard(slot.record.params, slot.first, params)) {
+    action.refuse(hazard);
+  }
+  if (const CUresult result = driver().GraphExecNodeSetParams(
+          raw_.handle, require_handle(id, action), &Encoded{params, device_}.get())) {
+    Refusal why = explain(params, device_);
+    if (!why) why = explain_change(slot.record.params, params, options_);
+    action.refuse(std::move(why).with(result));
+  }
+  assign(slot, {std::move(params)});
+  override(id);
+  launches_.retire(raw_.handle);
+}
+
+void Instance::replace_child(Id slot, const Child& child, const Action& action) {
+  Tree& source = Access::tree(child.graph);
+  const Id level = Access::level(child.graph);
+  source.refresh();
+  const Params copied = Child{child.graph};
+  Encoded encoded{copied, device_};
+
+  const Pairing pairing = pair(*shape_, shape_->nodes[slot].first_inner, *source.shape(), level);
+  if (!pairing.mismatch.empty()) {
+    action.refuse({pairing.mismatch, "Edit the graph and allow a rebuild.",
+                   CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE});
+  }
+  const auto first_refusal = [&](auto judge) -> Refusal {
+    for (Id id = 0; id < source.size(); ++id) {
+      if (pairing.partner[id] == no_id) continue;
+      const Params& params = source.node(id).record.params;
+      if (Refusal why = judge(slots_[pairing.partner[id]], params)) {
+        why.cause = cat("in ", label(params, id), ", ", why.cause);
+        return why;
+      }
+    }
+    return {};
+  };
+  if (const Refusal hazard = first_refusal([](const Slot& old, const Params& now) {
+        return whole_update_hazard(old.record.params, old.first, now);
+      })) {
+    action.refuse(hazard);
+  }
+  if (const CUresult result = driver().GraphExecNodeSetParams(
+          raw_.handle, require_handle(slot, action), &encoded.get())) {
+    action.refuse(first_refusal([&](const Slot& old, const Params& now) {
+                    return explain_change(old.record.params, now, options_);
+                  }).with(result));
+  }
+
+  for (Id id = 0; id < source.size(); ++id) {
+    if (pairing.partner[id] == no_id) continue;
+    assign(slots_[pairing.partner[id]], source.node(id).record);
+    override(pairing.partner[id]);
+  }
+  assign(slots_[slot], {slots_[slot].record.params, source.kept_for(level)});
+  override(slot);
+  launches_.retire(raw_.handle);
+}
+
+void Instance::set_argument(const Node& node, std::size_t index, Argument value) {
+  const Id id = slot_for(node);
+  Params& params = slots_[id].record.params;
+  auto& kernel = std::get<Kernel>(params);
+  const Action action{"update", params, node.id(), in_place};
+  check_argument(kernel, index, value, device_, action);
+
+  const InContext scope{device_};
+  Encoded encoded{params, device_};
+  encoded.override_argument(kernel, index, value);
+  if (const CUresult result = driver().GraphExecNodeSetParams(
+          raw_.handle, require_handle(id, action), &encoded.get())) {
+    action.refuse({.code = result});
+  }
+  Argument& argument = kernel.args[index];
+  if (argument.owner() && argument.owner() != value.owner()) launches_.supersede(argument.owner());
+  argument = std::move(value);
+  override(id);
+  launches_.retire(raw_.handle);
+}
+
+void Instance::set_enabled(const Node& node, bool enabled) {
+  const Id id = slot_for(node);
+  Slot& slot = slots_[id];
+  const Action action{enabled ? "enable" : "disable", slot.record.params, node.id()};
+  const InContext scope{device_};
+  if (const CUresult result =
+          driver().GraphNodeSetEnabled(raw_.handle, require_handle(id, action), enabled ? 1 : 0)) {
+    const bool can = is<Kernel, Memcpy, Memset>(slot.record.params);
+    action.refuse({can ? "" : "only kernel, memcpy and memset nodes can be disabled", "", result});
+  }
+  slot.disabled = !enabled;
+}
+
+bool Instance::enabled(const Node& node) {
+  const Id id = slot_for(node);
+  Slot& slot = slots_[id];
+  if (!is<Kernel, Memcpy, Memset>(slot.record.params) || handle_of(id) == nullptr)
+    return !slot.disabled;
+  const InContext scope{device_};
+  unsigned enabled = 0;
+  check(driver().GraphNodeGetEnabled(raw_.handle, handle_of(id), &enabled),
+        "ask whether a node is enabled");
+  return enabled != 0;
+}
+
+ExecutableOptions Instance::options() const {
+  const InContext scope{device_};
+  cuuint64_t flags = 0;
+  check(driver().GraphExecGetFlags(raw_.handle, &flags), "read an executable's flags");
+  return {.auto_free = (flags & CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH) != 0,
+          .device_launch = (flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH) != 0,
+          .node_priority = (flags & CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY) != 0};
+}
+
+CUgraphExec Instance::hand_out() {
+  // A raw launch would not wait for the launches made before a rebuild.
+  if (predecessor_.owner()) {
+    const BesideCapture scope{device_};
+    predecessor_.synchronize();
+    predecessor_ = {};
+  }
+  handed_out_ = true;
+  launches_.lose_sight(true);
+  return raw_.handle;
+}
+
+}  // namespace graphlet::detail

@@ -1,0 +1,117 @@
+// The state behind an Executable. The driver cannot read an executable back, so this remembers what
+// each of its nodes runs, which also keeps that alive.
+#pragma once
+
+#include <cuda.h>
+
+#include <graphlet/executable.hpp>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "hazards.hpp"
+#include "launches.hpp"
+#include "tree.hpp"
+
+namespace graphlet::detail {
+
+/// One node of the executable. Slots are numbered as the nodes of the graph that was instantiated.
+struct Slot {
+  Record record;
+  FirstOperands first;
+  bool disabled = false;
+  bool overridden = false;  ///< It may differ from the graph that the executable last saw.
+};
+
+/// Which slot each node of one graph stands for.
+struct Mapping {
+  std::weak_ptr<RawGraph> graph;
+  const RawGraph* identity = nullptr;  ///< To compare with, as long as `graph` has not expired.
+  std::shared_ptr<const Shape> shape;  ///< The shape for which the mapping is complete, if any.
+  std::vector<Id> slot_of;
+
+  [[nodiscard]] bool is_for(const Tree& tree) const {
+    return identity == tree.raw.get() && !graph.expired();
+  }
+};
+
+/// A raw executable, destroyed with this.
+struct RawExecutable {
+  CUgraphExec handle = nullptr;
+  Cleanup destroy;
+};
+
+/// Instantiates a graph, or says why the driver will not.
+[[nodiscard]] RawExecutable instantiate(Tree& tree, const ExecutableOptions& options,
+                                        Refusal& refusal);
+
+class Instance {
+ public:
+  Instance(Tree& tree, const ExecutableOptions& options);
+  Instance(const Instance&) = delete;
+  Instance& operator=(const Instance&) = delete;
+  ~Instance();
+
+  // Launches and single nodes: instance.cpp.
+
+  void launch(const Stream& stream);
+  void upload(const Stream& stream);
+  void replace(const Node& node, Params params);
+  void set_argument(const Node& node, std::size_t index, Argument value);
+  [[nodiscard]] const Params& params(const Node& node) {
+    return slots_[slot_for(node)].record.params;
+  }
+  void set_enabled(const Node& node, bool enabled);
+  [[nodiscard]] bool enabled(const Node& node);
+  [[nodiscard]] ExecutableOptions options() const;
+  [[nodiscard]] CUgraphExec hand_out();
+  /// False after a rebuild() that had to destroy the executable first, and then failed.
+  [[nodiscard]] bool alive() const { return raw_.handle != nullptr; }
+
+  // The whole graph: update.cpp.
+
+  UpdateReport update(Tree& tree, Route route);
+  void force_rebuild(Tree& tree);
+
+ private:
+  struct Comparison;
+
+  /// Takes `raw` as the instantiation of `tree`, and fills the slots from it.
+  void take(Tree& tree, RawExecutable raw);
+  [[nodiscard]] Id slot_for(const Node& node);
+  [[nodiscard]] CUgraphNode handle_of(Id slot) const;
+  [[nodiscard]] CUgraphNode require_handle(Id slot, const Action& action) const;
+  void assign(Slot& slot, const Record& record);
+  void override(Id slot);
+  void replace_child(Id slot, const Child& child, const Action& action);
+  void wait_for_predecessor(const Stream& stream);
+  [[noreturn]] void refuse_launch(const Stream& stream, CUresult result) const;
+
+  [[nodiscard]] Comparison compare(Tree& tree);
+  [[nodiscard]] Refusal try_patch(Tree& tree, const Comparison& comparison);
+  [[nodiscard]] Refusal try_whole(Tree& tree, const Comparison& comparison);
+  [[nodiscard]] Refusal explain_whole(Tree& tree, const Comparison& comparison,
+                                      CUgraphNode culprit) const;
+  [[nodiscard]] Refusal try_rebuild(Tree& tree, const Comparison& comparison, bool forced);
+  void commit(Tree& tree, Comparison& comparison);
+
+  Device device_;
+  ExecutableOptions options_;
+  std::shared_ptr<RawGraph> origin_;  // Its handles name the executable's nodes.
+  std::shared_ptr<RawGraph> latest_;  // Its allocations and user objects may be in use.
+  std::shared_ptr<const Shape> shape_;
+  std::vector<Slot> slots_;
+  std::vector<Owner> kept_;
+  std::vector<Mapping> mappings_;  // The first is for the graph that was seen last.
+  std::vector<Id> node_of_;        // The inverse of that first mapping.
+  std::uint64_t seen_at_ = 0;      // That graph's clock when it was seen.
+  std::vector<Id> overridden_;
+  std::vector<Id> device_updatable_;
+  std::vector<Id> changed_;  // The nodes that the update in progress has to look at.
+  Launches launches_;
+  Event predecessor_;  // The end of the launches made before a rebuild.
+  bool handed_out_ = false;
+  RawExecutable raw_;
+};
+
+}  // namespace graphlet::detail

@@ -1,0 +1,88 @@
+// Instantiation, and what it means when the driver refuses it.
+#include <algorithm>
+
+#include "instance.hpp"
+
+namespace graphlet::detail {
+namespace {
+
+bool unfit_for_branch(const Params& params) {
+  return !is<Empty, Kernel, Memcpy, Memset, Child, Conditional, Opaque>(params);
+}
+
+bool unfit_for_device_launch(const Params& params) {
+  const auto* const copy = std::get_if<Memcpy>(&params);
+  if (copy == nullptr) return !is<Kernel, Memset, Child>(params);
+  const auto unfit = [](Memory memory) {
+    return memory == Memory::pageable || memory == Memory::array;
+  };
+  return unfit(copy->src.memory()) || unfit(copy->dst.memory());
+}
+
+bool limits_to_one_executable(const Params& params) {
+  return is<Allocate, Free, Conditional>(params) || device_updatable(params);
+}
+
+std::string label_of(const Tree& tree, Id id) { return label(tree.node(id).record.params, id); }
+
+Refusal explain_branches(Tree& tree) {
+  for (Id id = 0; id < tree.size(); ++id) {
+    if (!tree.has(id) || !is<Conditional>(tree.node(id).record.params)) continue;
+    for (Id index = 0; index < tree.node(id).inner_count; ++index) {
+      const Id unfit = tree.first(tree.node(id).first_inner + index, unfit_for_branch);
+      if (unfit == no_id) continue;
+      return {cat(label_of(tree, unfit), " is inside ", label_of(tree, id),
+                  ", whose branches may hold only kernel, memcpy, memset, empty, child graph and "
+                  "conditional nodes"),
+              "Move it before or after the conditional."};
+    }
+  }
+  return {};
+}
+
+Refusal explain_instantiation(Tree& tree, const ExecutableOptions& options, CUresult result,
+                              const CUDA_GRAPH_INSTANTIATE_PARAMS& outcome) {
+  if (tree.capturing_on != nullptr) return {"it is being captured"};
+  if (outcome.result_out == CUDA_GRAPH_INSTANTIATE_CONDITIONAL_HANDLE_UNUSED) {
+    return {"it has a condition that no conditional node uses"};
+  }
+  if (Refusal found = explain_branches(tree)) return found;
+  if (options.device_launch) {
+    if (options.auto_free) return {"device launch and auto-free exclude each other"};
+    if (tree.level(0).nodes.empty()) return {"a graph for device launch cannot be empty"};
+    if (const Id id = tree.first(0, unfit_for_device_launch); id != no_id) {
+      return {cat(label_of(tree, id), " cannot be launched from a kernel"),
+              "Only kernels, memsets, children and copies without pageable memory or arrays can."};
+    }
+  }
+  if (const Id id = tree.first(0, limits_to_one_executable);
+      id != no_id && result == CUDA_ERROR_NOT_SUPPORTED &&
+      (tree.raw.use_count() > 1 || tree.exposed)) {
+    return {cat("it holds ", label_of(tree, id), ", so it can have only one executable at a time"),
+            "Destroy that one first, or call its rebuild()."};
+  }
+  const Id culprit = tree.find(outcome.hErrNode_out);
+  if (culprit == no_id) return {};
+  const bool structure = outcome.result_out == CUDA_GRAPH_INSTANTIATE_INVALID_STRUCTURE;
+  return {cat("the driver refuses ", structure ? "the edges of " : "", label_of(tree, culprit))};
+}
+
+}  // namespace
+
+RawExecutable instantiate(Tree& tree, const ExecutableOptions& options, Refusal& refusal) {
+  const BesideCapture scope{tree.device};
+  CUDA_GRAPH_INSTANTIATE_PARAMS request{};
+  if (options.auto_free) request.flags |= CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
+  if (options.device_launch) request.flags |= CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH;
+  if (options.node_priority) request.flags |= CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY;
+
+  CUgraphExec handle = nullptr;
+  if (const CUresult result =
+          driver().GraphInstantiateWithParams(&handle, tree.raw->handle, &request)) {
+    refusal = explain_instantiation(tree, options, result, request).with(result);
+    return {};
+  }
+  return {handle, {tree.device, [handle] { driver().GraphExecDestroy(handle); }}};
+}
+
+}  // namespace graphlet::detail

@@ -1,0 +1,118 @@
+#include <cerrno>
+#include <fstream>
+#include <graphlet/module.hpp>
+#include <sstream>
+#include <system_error>
+#include <vector>
+
+#include "release.hpp"
+#include "text.hpp"
+
+namespace graphlet {
+
+using detail::cat;
+
+namespace {
+
+struct FunctionState : Resource {
+  CUfunction handle = nullptr;
+  std::string name;
+  std::vector<Function::Parameter> parameters;
+  Owner module;
+};
+
+const FunctionState& function_state(const Owner& owner) {
+  if (!owner) detail::throw_empty("Function");
+  return static_cast<const FunctionState&>(*owner);
+}
+
+/// The driver takes PTX as plain ASCII. Binary images are the ones that hold a NUL.
+void tidy_if_text(std::string& image) {
+  if (image.find('\0') != std::string::npos) return;
+  if (image.starts_with("\xEF\xBB\xBF")) image.erase(0, 3);
+  std::erase(image, '\r');
+}
+
+}  // namespace
+
+Function::Function(CUfunction handle, Owner module) {
+  auto state = std::make_shared<FunctionState>();
+  state->handle = handle;
+  state->borrowed = !module;
+  state->module = std::move(module);
+
+  const char* name = nullptr;
+  check(driver().FuncGetName(&name, handle), "read a kernel's name");
+  state->name = name;
+  // The driver has no call for the count: the first index that it refuses is the count.
+  for (Parameter next{};; state->parameters.push_back(next)) {
+    const CUresult result =
+        driver().FuncGetParamInfo(handle, state->parameters.size(), &next.offset, &next.size);
+    if (result == CUDA_ERROR_INVALID_VALUE) break;
+    check(result, "read a kernel's parameters");
+  }
+  owner_ = std::move(state);
+}
+
+CUfunction Function::handle() const { return function_state(owner_).handle; }
+const std::string& Function::name() const { return function_state(owner_).name; }
+std::span<const Function::Parameter> Function::parameters() const {
+  return function_state(owner_).parameters;
+}
+
+void Function::set_attribute(CUfunction_attribute attribute, int value) const {
+  check(driver().FuncSetAttribute(handle(), attribute, value), "set an attribute of " + name());
+}
+
+Module::Module(const Device& device, const void* image) : device_{device} {
+  const detail::BesideCapture scope{device};
+  CUlibrary library = nullptr;
+  check(driver().LibraryLoadData(&library, image, nullptr, nullptr, 0, nullptr, nullptr, 0),
+        "load GPU code");
+  owner_ = detail::Held<CUlibrary>::own(library,
+                                        {device, [library] { driver().LibraryUnload(library); }});
+}
+
+Module Module::load(const Device& device, const std::filesystem::path& file) {
+  const std::ifstream in{file, std::ios::binary};
+  if (!in) {
+    throw Error{CUDA_ERROR_FILE_NOT_FOUND,
+                cat("cannot read ", file.string(), ": ", std::generic_category().message(errno))};
+  }
+  std::ostringstream contents;
+  contents << in.rdbuf();
+  std::string image = std::move(contents).str();
+  if (image.empty()) {
+    throw Error{CUDA_ERROR_INVALID_IMAGE, cat("cannot load ", file.string(), ": it holds nothing")};
+  }
+  tidy_if_text(image);
+  try {
+    return Module{device, image.c_str()};
+  } catch (const MissingEntryPoint&) {
+    throw;
+  } catch (const Error& error) {
+    throw Error{error.code(), cat("cannot load ", file.string(), " as a fatbin, cubin or PTX")};
+  }
+}
+
+Function Module::function(const std::string& name) const {
+  const detail::BesideCapture scope{device_};
+  CUkernel kernel = nullptr;
+  check(driver().LibraryGetKernel(&kernel, handle(), name.c_str()), "find the kernel " + name);
+  CUfunction function = nullptr;
+  check(driver().KernelGetFunction(&function, kernel), "load the kernel " + name);
+  return Function{function, owner_};
+}
+
+Span Module::global(const std::string& name) const {
+  const detail::BesideCapture scope{device_};
+  CUdeviceptr address = 0;
+  std::size_t size = 0;
+  check(driver().LibraryGetGlobal(&address, &size, handle(), name.c_str()),
+        "find the variable " + name);
+  return {address, size, Memory::global, owner_};
+}
+
+CUlibrary Module::handle() const { return detail::handle_of<CUlibrary>(owner_, "Module"); }
+
+}  // namespace graphlet

@@ -1,0 +1,50 @@
+// Why something was refused. Every cause that is given must be true; where none is known, the
+// error carries only the driver's result.
+#pragma once
+
+#include <cuda.h>
+
+#include <graphlet/error.hpp>
+#include <string>
+#include <string_view>
+
+#include "record.hpp"
+
+namespace graphlet::detail {
+
+struct Refusal {
+  std::string cause;
+  std::string advice;
+  CUresult code = CUDA_ERROR_INVALID_VALUE;
+
+  explicit operator bool() const noexcept { return !cause.empty(); }
+  [[nodiscard]] Refusal with(CUresult result) && {
+    code = result;
+    return std::move(*this);
+  }
+  /// Throws "cannot <action>: <cause> (<code>). <advice>".
+  [[noreturn]] void raise(std::string_view action) const {
+    throw Error{code, cat("cannot ", action, cause.empty() ? "" : ": ", cause), advice};
+  }
+};
+
+/// What is being done to which node. It becomes text only if that fails.
+struct Action {
+  const char* verb;
+  const Params& params;
+  Id id = no_id;
+  const char* where = "";
+
+  [[noreturn]] void refuse(const Refusal& refusal) const {
+    refusal.raise(cat(verb, " ", label(params, id), where));
+  }
+};
+
+/// What is wrong with these parameters in themselves, after the driver has refused them.
+[[nodiscard]] Refusal explain(const Params& params, const Device& device);
+
+/// Which difference an executable cannot take, after the driver has refused the change.
+[[nodiscard]] Refusal explain_change(const Params& from, const Params& to,
+                                     const ExecutableOptions& options);
+
+}  // namespace graphlet::detail

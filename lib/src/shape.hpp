@@ -1,0 +1,49 @@
+// A graph's structure without its parameters, and the pairing of two graphs' nodes.
+#pragma once
+
+#include <cuda.h>
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "record.hpp"
+
+namespace graphlet::detail {
+
+/// An edge into a node.
+struct Link {
+  Id from;
+  EdgeData data;
+  bool operator==(const Link&) const = default;
+};
+
+/// Immutable, and shared by a graph and its executables until the graph's structure changes.
+struct Shape {
+  struct Node {
+    CUgraphNode handle = nullptr;  ///< Null where a node was removed.
+    std::string_view kind;
+    Id first_link = 0, link_count = 0;
+    Id first_inner = 0, inner_count = 0;
+  };
+
+  [[nodiscard]] std::span<const Link> links_of(const Node& node) const {
+    return std::span{links}.subspan(node.first_link, node.link_count);
+  }
+
+  std::vector<Node> nodes;
+  std::vector<Link> links;
+  std::vector<std::vector<Id>> levels;
+  /// Something was removed, which reorders the driver's list of last nodes in a way we cannot read.
+  bool reordered = false;
+};
+
+struct Pairing {
+  std::vector<Id> partner;  ///< For each new node the old one, or no_id.
+  std::string mismatch;     ///< Why the two cannot be paired; empty if they can.
+};
+
+/// Pairs two graphs as cuGraphExecUpdate does: last nodes in order, then dependencies in order.
+[[nodiscard]] Pairing pair(const Shape& old, Id old_level, const Shape& now, Id new_level);
+
+}  // namespace graphlet::detail

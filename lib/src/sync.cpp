@@ -1,0 +1,157 @@
+// The part of Tree that makes its record follow the driver's graph.
+#include <algorithm>
+
+#include "encode.hpp"
+#include "tree.hpp"
+
+namespace graphlet::detail {
+namespace {
+
+std::vector<CUgraphNode> nodes_of(CUgraph graph) {
+  return list_nodes([&](CUgraphNode* nodes, CUgraphEdgeData* /*data*/, std::size_t* count) {
+    return driver().GraphGetNodes(graph, nodes, count);
+  });
+}
+
+}  // namespace
+
+void Tree::sync() {
+  const InContext scope{device};
+  known.forget_functions();
+  sync(0);
+  stale = false;
+}
+
+void Tree::sync(Id level) {
+  std::vector<Id> present;
+  for (CUgraphNode handle : nodes_of(levels_[level].handle)) {
+    Id id = find(handle);
+    Params params = decode(handle, id == no_id ? Params{} : node(id).record.params, known, device);
+    // A node of another kind or level at the same address is another node.
+    if (id != no_id &&
+        (node(id).record.params.index() != params.index() || node(id).level != level)) {
+      forget(std::exchange(id, no_id));
+      reordered = true;
+    }
+    Record record{std::move(params), id == no_id ? nullptr : node(id).record.kept};
+    has_foreign_nodes = has_foreign_nodes || id == no_id;
+    if (id == no_id) id = enlist(level, handle, record);
+    NodeState& state = node(id);
+    if (exposed && (!state.pin || owners(state.record) != owners(record))) state.pin = pin(record);
+    state.record = std::move(record);
+    present.push_back(id);
+    sync_inside(id);
+  }
+
+  if (present != levels_[level].nodes) {
+    const std::unordered_set<Id> survivors{present.begin(), present.end()};
+    for (const Id id : std::exchange(levels_[level].nodes, present)) {
+      if (!has(id) || survivors.contains(id)) continue;
+      forget(id);
+      reordered = true;
+    }
+    reshape();
+  }
+  for (const Id id : present) {
+    std::vector<Link> links = read_links(node(id).handle);
+    if (links == node(id).after) continue;
+    reordered = reordered || links.size() < node(id).after.size();
+    node(id).after = std::move(links);
+    reshape();
+  }
+}
+
+void Tree::sync_inside(Id id) {
+  NodeState& state = node(id);
+  if (state.inner_count == 0 || is<Child>(state.record.params)) {
+    const std::vector<CUgraph> graphs = inner_graphs(state.handle, state.record.params);
+    if (graphs.empty()) return;
+    if (state.inner_count == 0 || levels_[state.first_inner].handle != graphs.front()) {
+      forget_inside(state);
+      attach_levels(id, graphs);
+    }
+  }
+  for (Id index = 0; index < state.inner_count; ++index) sync(state.first_inner + index);
+}
+
+void Tree::refresh(NodeState& node) {
+  if (!exposed) return;
+  const InContext scope{device};
+  known.forget_functions();
+  // The pin stays: at worst it keeps a replaced resource until the node's next edit.
+  node.record.params = decode(node.handle, node.record.params, known, device);
+}
+
+std::vector<Link> Tree::read_links(CUgraphNode handle) {
+  std::vector<CUgraphEdgeData> data;
+  const std::vector<CUgraphNode> sources = list_nodes(
+      [&](auto... out) { return driver().GraphNodeGetDependencies(handle, out...); }, &data);
+  std::vector<Link> links;
+  for (std::size_t index = 0; index < sources.size(); ++index) {
+    links.push_back({find(sources[index]), decode(data[index])});
+  }
+  return links;
+}
+
+std::unique_ptr<Pin> Tree::pin(const Record& record) const {
+  return exposed ? std::make_unique<Pin>(device, raw->handle, owners(record)) : nullptr;
+}
+
+void Tree::expose() {
+  if (exposed) return;
+  const InContext scope{device};
+  Pin kept_so_far{device, raw->handle, kept};
+  std::vector<std::unique_ptr<Pin>> pins(size());
+  for (Id id = 0; id < size(); ++id) {
+    if (has(id)) pins[id] = std::make_unique<Pin>(device, raw->handle, owners(node(id).record));
+  }
+  kept_pins_.push_back(std::move(kept_so_far));
+  for (Id id = 0; id < size(); ++id) {
+    if (has(id)) node(id).pin = std::move(pins[id]);
+  }
+  exposed = true;
+}
+
+void Tree::mirror(Id into, Tree& source, Id from, Ownership how) {
+  const std::vector<Id> originals = source.level(from).nodes;
+  const bool moved = how == Ownership::move;
+  const std::vector<CUgraphNode> listed =
+      moved ? std::vector<CUgraphNode>{} : nodes_of(levels_[into].handle);
+  if (!moved && listed.size() != originals.size()) {
+    throw Error{CUDA_ERROR_UNKNOWN, cat("the driver's copy of a graph of ",
+                                        counted(originals.size(), "node"), " has ", listed.size())};
+  }
+  reordered = reordered || source.reordered;
+
+  std::unordered_map<Id, Id> copies;
+  for (const Id original : originals) {
+    const NodeState& model = source.node(original);
+    CUgraphNode handle = model.handle;
+    // Only cuGraphClone promises to find a node again; every copy keeps their order.
+    if (!moved && driver().GraphNodeFindInClone(&handle, model.handle, levels_[into].handle) !=
+                      CUDA_SUCCESS) {
+      handle = listed[copies.size()];
+    }
+    const Id id = copies[original] = enlist(into, handle, model.record);
+    node(id).pin = pin(model.record);
+    if (const auto* allocate = std::get_if<Allocate>(&model.record.params)) {
+      known.remember(allocate->memory);
+    }
+
+    std::vector<CUgraph> graphs;
+    for (Id index = 0; moved && index < model.inner_count; ++index) {
+      graphs.push_back(source.level(model.first_inner + index).handle);
+    }
+    attach_levels(id, moved ? graphs : inner_graphs(handle, model.record.params));
+    for (Id index = 0; index < node(id).inner_count; ++index) {
+      mirror(node(id).first_inner + index, source, model.first_inner + index, how);
+    }
+  }
+  for (const Id original : originals) {
+    std::vector<Link>& links = node(copies[original]).after;
+    links = moved ? source.node(original).after : read_links(node(copies[original]).handle);
+    for (Link& link : links) link.from = moved ? copies[link.from] : link.from;
+  }
+}
+
+}  // namespace graphlet::detail

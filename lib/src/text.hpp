@@ -1,0 +1,58 @@
+// Building messages. g++ 12 has no <format>, and the library depends on nothing.
+#pragma once
+
+#include <cuda.h>
+
+#include <array>
+#include <charconv>
+#include <concepts>
+#include <cstdint>
+#include <graphlet/kernel.hpp>
+#include <string>
+#include <string_view>
+
+namespace graphlet::detail {
+
+struct Hex {
+  std::uint64_t value;
+};
+
+inline void append(std::string& text, std::string_view part) { text += part; }
+
+template <std::integral Number>
+void append(std::string& text, Number number) {
+  text += std::to_string(number);
+}
+
+inline void append(std::string& text, Hex number) {
+  std::array<char, 16> digits{};
+  text += "0x";
+  text.append(digits.data(),
+              std::to_chars(digits.data(), digits.data() + digits.size(), number.value, 16).ptr);
+}
+
+inline void append(std::string& text, const Dim3& size) {
+  text += std::to_string(size.x) + "x" + std::to_string(size.y) + "x" + std::to_string(size.z);
+}
+
+template <class... Parts>
+std::string cat(const Parts&... parts) {
+  std::string text;
+  (append(text, parts), ...);
+  return text;
+}
+
+/// "1 node", "2 nodes".
+inline std::string counted(std::size_t count, std::string_view noun) {
+  return cat(count, " ", noun, count == 1 ? "" : "s");
+}
+
+/// Lets std::visit take a list of lambdas.
+template <class... Cases>
+struct Match : Cases... {
+  using Cases::operator()...;
+};
+template <class... Cases>
+Match(Cases...) -> Match<Cases...>;
+
+}  // namespace graphlet::detail

@@ -1,0 +1,284 @@
+// Executable::update(graph): three routes to the same behaviour, tried from the cheapest on.
+#include <algorithm>
+#include <ranges>
+
+#include "encode.hpp"
+#include "instance.hpp"
+
+namespace graphlet::detail {
+namespace {
+
+/// A node update costs about as much as four nodes of a whole update.
+bool whole_is_cheaper(std::size_t changed, std::size_t nodes) {
+  return changed > 8 && changed * 4 > nodes;
+}
+
+/// Routes report a refusal by its code, since the driver's may come without a known cause.
+const Refusal succeeded{.code = CUDA_SUCCESS};
+bool failed(const Refusal& outcome) { return outcome.code != CUDA_SUCCESS; }
+
+Refusal ruled_out(std::string cause, std::string advice = "") {
+  return {std::move(cause), std::move(advice), CUDA_ERROR_NOT_SUPPORTED};
+}
+
+Refusal at_node(Refusal why, const Tree& tree, Id id) {
+  const std::string node = label(tree.node(id).record.params, id);
+  why.cause = why ? cat(node, ": ", why.cause) : "the driver refuses the change to " + node;
+  return why;
+}
+
+/// Whether a node update has anything to tell the driver.
+bool has_parameters(const Params& params) { return !is<Empty, Child>(params); }
+
+}  // namespace
+
+/// How a graph relates to the executable. The nodes that may differ are in `changed_`.
+struct Instance::Comparison {
+  bool familiar = false;    ///< It was seen last, and has the same structure as then.
+  std::vector<Id> pairing;  ///< For a graph with no complete mapping yet.
+  const std::vector<Id>* mapped = nullptr;
+  std::string mismatch;
+
+  [[nodiscard]] const std::vector<Id>& slot_of() const {
+    return mapped != nullptr ? *mapped : pairing;
+  }
+};
+
+Instance::Comparison Instance::compare(Tree& tree) {
+  tree.refresh();
+  const std::shared_ptr<const Shape>& shape = tree.shape();
+  const auto mapping = std::ranges::find_if(
+      mappings_, [&](const Mapping& m) { return m.is_for(tree) && m.shape == shape; });
+
+  Comparison comparison{.familiar = mapping == mappings_.begin()};
+  if (mapping != mappings_.end()) {
+    comparison.mapped = &mapping->slot_of;
+  } else {
+    Pairing paired = pair(*shape_, 0, *shape, 0);
+    comparison.pairing = std::move(paired.partner);
+    comparison.mismatch = std::move(paired.mismatch);
+  }
+
+  changed_.clear();
+  if (!comparison.familiar || tree.exposed || handed_out_) {
+    for (Id id = 0; id < tree.size(); ++id) {
+      if (tree.has(id)) changed_.push_back(id);
+    }
+    return comparison;
+  }
+  tree.edits_since(seen_at_, changed_);
+  // A kernel may have changed a device-updatable node at any time.
+  for (const Id slot : device_updatable_) override(slot);
+  for (const Id slot : overridden_) {
+    if (tree.node(node_of_[slot]).edited <= seen_at_) changed_.push_back(node_of_[slot]);
+  }
+  return comparison;
+}
+
+Refusal Instance::try_patch(Tree& tree, const Comparison& comparison) {
+  if (tree.exposed) return ruled_out("the graph's raw handle is out, so its edits cannot be seen");
+  if (handed_out_)
+    return ruled_out("the executable's raw handle is out, so its edits cannot be seen");
+  if (!comparison.familiar) {
+    return ruled_out(mappings_.front().is_for(tree) ? "the graph's structure was edited"
+                                                    : "the executable last saw another graph");
+  }
+  const std::vector<Id>& slot_of = comparison.slot_of();
+  for (const Id id : changed_) {
+    const Slot& slot = slots_[slot_of[id]];
+    if (Refusal hazard =
+            node_update_hazard(slot.record.params, slot.first, tree.node(id).record.params)) {
+      return at_node(std::move(hazard), tree, id);
+    }
+    if (handle_of(slot_of[id]) == nullptr) {
+      return at_node(ruled_out("the node that the driver knows it by has been removed"), tree, id);
+    }
+  }
+
+  const auto set = [&](Id id, const Params& params) {
+    return has_parameters(params)
+               ? driver().GraphExecNodeSetParams(raw_.handle, handle_of(slot_of[id]),
+                                                 &Encoded{params, device_}.get())
+               : CUDA_SUCCESS;
+  };
+  for (std::size_t done = 0; done < changed_.size(); ++done) {
+    const Id id = changed_[done];
+    const Params& params = tree.node(id).record.params;
+    const CUresult result = set(id, params);
+    if (result == CUDA_SUCCESS) continue;
+
+    for (const Id earlier : std::span{changed_}.first(done)) {
+      Slot& slot = slots_[slot_of[earlier]];
+      // A node that cannot be rolled back must at least own what it now runs.
+      if (set(earlier, slot.record.params) != CUDA_SUCCESS) assign(slot, tree.node(earlier).record);
+    }
+    return at_node(explain_change(slots_[slot_of[id]].record.params, params, options_).with(result),
+                   tree, id);
+  }
+  return succeeded;
+}
+
+Refusal Instance::try_whole(Tree& tree, const Comparison& comparison) {
+  if (!device_updatable_.empty()) {
+    return ruled_out("the executable has device-updatable nodes, which take only node updates");
+  }
+  if (!comparison.mismatch.empty()) {
+    return {comparison.mismatch, "Allow a rebuild.", CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE};
+  }
+  for (const Id id : changed_) {
+    const Slot& slot = slots_[comparison.slot_of()[id]];
+    if (Refusal hazard =
+            whole_update_hazard(slot.record.params, slot.first, tree.node(id).record.params)) {
+      return at_node(std::move(hazard), tree, id);
+    }
+  }
+  CUgraphExecUpdateResultInfo info{};
+  const CUresult result = driver().GraphExecUpdate(raw_.handle, tree.raw->handle, &info);
+  return result == CUDA_SUCCESS ? succeeded
+                                : explain_whole(tree, comparison, info.errorNode).with(result);
+}
+
+Refusal Instance::explain_whole(Tree& tree, const Comparison& comparison,
+                                CUgraphNode culprit) const {
+  const auto difference = [&](Id id) {
+    return explain_change(slots_[comparison.slot_of()[id]].record.params,
+                          tree.node(id).record.params, options_);
+  };
+  const Id named = tree.find(culprit);
+  if (named == no_id) return {"the driver refuses the update"};
+  // For a change inside a child or a branch, the driver may name the node around it.
+  const auto within_named = [&](Id id) {
+    while (id != no_id && id != named) id = tree.level(tree.node(id).level).parent;
+    return id == named;
+  };
+  for (const Id id : changed_) {
+    if (!within_named(id)) continue;
+    if (Refusal why = difference(id)) return at_node(std::move(why), tree, id);
+  }
+  return at_node({}, tree, named);
+}
+
+void Instance::commit(Tree& tree, Comparison& comparison) {
+  for (const Id id : changed_) assign(slots_[comparison.slot_of()[id]], tree.node(id).record);
+  for (const Id slot : overridden_) slots_[slot].overridden = false;
+  overridden_.clear();
+  seen_at_ = tree.clock();
+  if (!comparison.familiar || kept_.size() != tree.kept.size()) {
+    for (Owner& old : std::exchange(kept_, tree.kept)) launches_.supersede(std::move(old));
+  }
+  if (!comparison.familiar) {
+    Mapping mapping{tree.raw, tree.raw.get(), tree.shape(), comparison.slot_of()};
+    for (const Id id : changed_) node_of_[mapping.slot_of[id]] = id;
+    latest_ = tree.raw;
+    std::erase_if(mappings_, [&](const Mapping& m) { return m.graph.expired() || m.is_for(tree); });
+    mappings_.insert(mappings_.begin(), std::move(mapping));
+  }
+  launches_.retire(raw_.handle);
+}
+
+Refusal Instance::try_rebuild(Tree& tree, const Comparison& comparison, bool forced) {
+  constexpr const char* explicitly = "Call rebuild() if that is acceptable.";
+  if (!forced && handed_out_) {
+    return ruled_out("its raw handle is out, and a rebuild would change it", explicitly);
+  }
+  if (!forced && !device_updatable_.empty()) {
+    return ruled_out("it has device-updatable nodes, which take only node updates", explicitly);
+  }
+
+  // Where each old slot goes. With another structure, only the graph's own nodes can be followed.
+  std::vector<Id> moves_to(slots_.size(), no_id);
+  const auto own_mapping =
+      std::ranges::find_if(mappings_, [&](const Mapping& m) { return m.is_for(tree); });
+  const bool same_graph = own_mapping != mappings_.end();
+  if (same_graph || comparison.mismatch.empty()) {
+    const bool paired = comparison.mismatch.empty();
+    const std::vector<Id>& slot_of = paired ? comparison.slot_of() : own_mapping->slot_of;
+    for (Id id = 0; id < slot_of.size(); ++id) {
+      if (slot_of[id] != no_id && tree.has(id)) moves_to[slot_of[id]] = id;
+    }
+  }
+  std::vector<Id> disabled;
+  for (Id slot = 0; slot < slots_.size(); ++slot) {
+    if (!slots_[slot].disabled) continue;
+    if (moves_to[slot] != no_id) {
+      disabled.push_back(moves_to[slot]);
+    } else if (!same_graph && !forced) {
+      return ruled_out(cat("disabled ", label(slots_[slot].record.params, node_of_[slot]),
+                           " has no counterpart in a graph of another structure"),
+                       explicitly);
+    }
+  }
+
+  Event predecessor = launches_.fence(raw_.handle);
+  Refusal refusal;
+  RawExecutable fresh = instantiate(tree, options_, refusal);
+  if (fresh.handle == nullptr && forced && refusal.code == CUDA_ERROR_NOT_SUPPORTED &&
+      (origin_ == tree.raw || latest_ == tree.raw)) {
+    launches_.lose_sight(false);
+    raw_ = {};
+    fresh = instantiate(tree, options_, refusal);
+  }
+  if (fresh.handle == nullptr) return refusal;
+  for (const Id id : disabled) {
+    check(driver().GraphNodeSetEnabled(fresh.handle, tree.node(id).handle, 0),
+          "disable a node again");
+  }
+
+  launches_.lose_sight(handed_out_ = false);
+  launches_.supersede(own(std::pair{std::move(slots_), std::move(kept_)}));
+  launches_.retire(raw_.handle);
+  predecessor_ = std::move(predecessor);
+  std::erase_if(mappings_, [](const Mapping& mapping) { return mapping.graph.expired(); });
+  for (Mapping& mapping : mappings_) {
+    mapping.shape = nullptr;
+    for (Id& slot : mapping.slot_of) slot = slot == no_id ? no_id : moves_to[slot];
+  }
+  take(tree, std::move(fresh));
+  for (const Id id : disabled) slots_[id].disabled = true;
+  return succeeded;
+}
+
+UpdateReport Instance::update(Tree& tree, Route route) {
+  if (tree.device.context() != device_.context()) {
+    Refusal{"the graph is for another GPU"}.raise("update the executable");
+  }
+  const InContext scope{device_};
+  Comparison comparison = compare(tree);
+  const std::size_t count = changed_.size();
+  const bool choosing = route == Route::cheapest || route == Route::in_place;
+  const auto done = [&](Method method, std::string reason) {
+    if (method != Method::rebuilt) commit(tree, comparison);
+    return UpdateReport{method, count, std::move(reason)};
+  };
+
+  const bool whole_first = choosing && comparison.familiar && !tree.exposed && !handed_out_ &&
+                           whole_is_cheaper(count, slots_.size());
+  if (whole_first && !failed(try_whole(tree, comparison))) {
+    return done(Method::updated, "so many nodes changed that it was cheaper");
+  }
+  Refusal why{"that route was asked for"};
+  if (choosing || route == Route::patch) {
+    why = try_patch(tree, comparison);
+    if (!failed(why)) return done(Method::patched, "");
+  }
+  if ((choosing && device_updatable_.empty()) || route == Route::whole) {
+    Refusal outcome = try_whole(tree, comparison);
+    if (!failed(outcome)) return done(Method::updated, std::move(why.cause));
+    why = std::move(outcome);
+  }
+  if (route != Route::cheapest && route != Route::rebuild)
+    why.raise("update the executable in place");
+
+  Refusal outcome = try_rebuild(tree, comparison, false);
+  if (!failed(outcome)) return done(Method::rebuilt, std::move(why.cause));
+  if (route == Route::rebuild) outcome.raise("rebuild the executable");
+  outcome.raise(cat("update the executable in place (", why.cause, "), nor rebuild it"));
+}
+
+void Instance::force_rebuild(Tree& tree) {
+  const InContext scope{device_};
+  const Refusal outcome = try_rebuild(tree, compare(tree), true);
+  if (failed(outcome)) outcome.raise("rebuild the executable");
+}
+
+}  // namespace graphlet::detail
