@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <type_traits>
 #include <vector>
 
 #include "cells/driver/memory.hpp"
@@ -50,6 +51,7 @@ void issue(const Work& work, CUstream stream);
 /// The bytes of one kernel argument.
 struct Argument {
   template <typename T>
+    requires std::is_scalar_v<T>
   Argument(const T& value) : bytes{reinterpret_cast<const char*>(&value), sizeof(T)} {}
   Argument(const Place& place) : Argument{place.address} {}
 
@@ -68,7 +70,7 @@ struct Argument {
 class Kernel final : public Work {
  public:
   Kernel(std::string name, std::vector<Argument> arguments)
-      : name{std::move(name)}, arguments{std::move(arguments)} {}
+      : name{std::move(name)}, arguments(std::move(arguments)) {}
   CTS_RAW_WORK_OVERRIDES;
   void set_attributes(CUgraphNode node) const override;
 
