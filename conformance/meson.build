@@ -70,7 +70,7 @@ foreach area : cell_areas
     'reference.' + area,
     graphlet_cts,
     args: run_area + ['--driver=reference', '--skip-status', '--out', reports / 'reference.' + area] + agreement,
-    depends: get_variable('reference_driver', []),
+    depends: reference_driver,
     suite: [suite, 'reference'],
     timeout: 1800,
   )
@@ -83,7 +83,7 @@ foreach name : regression_names
     cell,
     graphlet_cts,
     args: ['run', '--filter', cell, '--skip-status', '--out', reports / cell],
-    depends: get_variable('reference_driver', []),
+    depends: reference_driver,
     suite: 'regressions',
     is_parallel: false,
     timeout: 300,

@@ -22,11 +22,13 @@
 namespace cts {
 namespace {
 
-/// "file:line: message", with the file as the repository names it.
-std::string failure_text(const testing::TestPartResult& part) {
+/// "file:line: message", with the file as the repository names it. A failure that is placed at the
+/// cell's own first line has no better place, and goes without.
+std::string failure_text(const testing::TestPartResult& part, const testing::TestInfo& test) {
   std::string_view message = trimmed(part.summary());
   if (message.starts_with("Failed\n")) message.remove_prefix(std::string_view{"Failed\n"}.size());
   std::string_view file = part.file_name() != nullptr ? part.file_name() : "";
+  if (file == test.file() && part.line_number() == test.line()) file = {};
   while (file.starts_with("../")) file.remove_prefix(3);
   constexpr std::size_t longest = 2000;
   return fmt::format("{}{}{}", file.empty() ? "" : fmt::format("{}:{}: ", file, part.line_number()),
@@ -38,14 +40,15 @@ class Reporter : public testing::EmptyTestEventListener {
  public:
   explicit Reporter(const Executor& executor) : executor_{&executor} {}
 
-  void OnTestStart(const testing::TestInfo& /*test*/) override {
+  void OnTestStart(const testing::TestInfo& test) override {
+    test_ = &test;
     failures_ = 0;
     start_ = std::chrono::steady_clock::now();
   }
 
   void OnTestPartResult(const testing::TestPartResult& part) override {
     if (part.failed()) {
-      if (++failures_ <= most_failures) send({Record::Kind::message, {failure_text(part)}});
+      if (++failures_ <= most_failures) send({Record::Kind::message, {failure_text(part, *test_)}});
     } else if (part.skipped() && failures_ == 0) {
       send({Record::Kind::message, {part.summary()}});
     }
@@ -74,6 +77,7 @@ class Reporter : public testing::EmptyTestEventListener {
   static constexpr std::size_t most_failures = 5;
 
   const Executor* executor_;
+  const testing::TestInfo* test_ = nullptr;
   std::size_t failures_ = 0;
   std::chrono::steady_clock::time_point start_;
 };

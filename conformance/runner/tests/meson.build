@@ -35,7 +35,7 @@ foreach name, needs : {
       'BROKEN_DRIVER': broken_driver.full_path(),
       'REFERENCE_DRIVER': reference_path,
     },
-    depends: [sample_cts, broken_driver, get_variable('reference_driver', [])],
+    depends: [sample_cts, broken_driver, reference_driver],
     suite: ['unit', 'tools'],
     timeout: 300,
   )

@@ -95,6 +95,12 @@ def test_a_bad_cell_is_red_and_spares_the_next(cts, cell, outcome, messages):
         assert message in run.stdout
 
 
+def test_a_failure_is_not_blamed_on_an_earlier_cells_error(cts):
+    cells = cts.run("--filter=bad.frees_twice:bad.markup", "--jobs=1").cells
+    assert "last error" in cells["bad.frees_twice"]["message"]
+    assert "last error" not in cells["bad.markup"]["message"]
+
+
 def test_the_printed_command_runs_that_cell_alone(cts):
     Path("my driver's.so").symlink_to(cts.broken)
     first = cts("run", cts.good, "--driver", "my driver's.so", "--out=out", BREAK="sticky")
