@@ -36,6 +36,11 @@ struct Conditional : Operation {
   unsigned size;
 };
 
+/// The operation as a conditional, or null if it is of another kind.
+inline const Conditional* as_conditional(const Operation& operation) {
+  return operation.type == CU_GRAPH_NODE_TYPE_CONDITIONAL ? static_cast<const Conditional*>(&operation) : nullptr;
+}
+
 Node& add_conditional(Graph& graph, const Dependencies& after,
                       CUDA_CONDITIONAL_NODE_PARAMS& params);
 

@@ -65,7 +65,7 @@ Moments enqueue_kernel(const Step& step, const Tasks& after, Tasks running,
 
 TaskPtr enqueue_conditional(const Step& step, const Tasks& after, const LaunchPtr& launch) {
   return schedule(after, [step, launch, iterations = 0](const TaskPtr& task) mutable {
-    const auto& node = static_cast<const Conditional&>(*step.operation);
+    const Conditional& node = *as_conditional(*step.operation);
     if (iterations > 0 && node.form != CU_GRAPH_COND_TYPE_WHILE) return Turn::done;
     if (node.branch() >= node.size) return Turn::done;
     require(++iterations <= most_iterations, CUDA_ERROR_LAUNCH_TIMEOUT, "a while node never ends");
@@ -115,9 +115,10 @@ void gather(const Plan& plan, Launch& launch) {
                              plan.user_objects.end());
   for (const Step& step : plan.steps) {
     for (const Plan& body : step.bodies) gather(body, launch);
-    if (step.operation->type != CU_GRAPH_NODE_TYPE_CONDITIONAL) continue;
-    const auto& condition = static_cast<const Conditional&>(*step.operation).condition;
-    launch.conditions.emplace(condition->handle(), condition);
+    if (const Conditional* node = as_conditional(*step.operation)) {
+      launch.conditions.emplace(node->condition->handle(), node->condition);
+      launch.conditions.emplace(step.first_handle, node->condition);
+    }
   }
 }
 
