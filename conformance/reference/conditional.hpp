@@ -38,7 +38,9 @@ struct Conditional : Operation {
 
 /// The operation as a conditional, or null if it is of another kind.
 inline const Conditional* as_conditional(const Operation& operation) {
-  return operation.type == CU_GRAPH_NODE_TYPE_CONDITIONAL ? static_cast<const Conditional*>(&operation) : nullptr;
+  return operation.type == CU_GRAPH_NODE_TYPE_CONDITIONAL
+             ? static_cast<const Conditional*>(&operation)
+             : nullptr;
 }
 
 Node& add_conditional(Graph& graph, const Dependencies& after,

@@ -78,7 +78,8 @@ void launch_kernel(const CUlaunchConfig& config, CUfunction function, void** eac
       CUDA_KERNEL_NODE_PARAMS_v3{function, config.gridDimX, config.gridDimY, config.gridDimZ,
                                  config.blockDimX, config.blockDimY, config.blockDimZ,
                                  config.sharedMemBytes, each, extra},
-      Attributes{.cluster_policy = CU_CLUSTER_SCHEDULING_POLICY_SPREAD, .priority = stream.priority});
+      Attributes{.cluster_policy = CU_CLUSTER_SCHEDULING_POLICY_SPREAD,
+                 .priority = stream.priority});
   bool starts_early = false;
   std::vector<std::pair<Event*, CUgraphEdgeData>> events;
   require(config.numAttrs == 0 || config.attrs != nullptr, "the attributes are null");

@@ -45,3 +45,5 @@ reference_driver = shared_module(
   install: true,
   install_dir: get_option('libdir') / 'graphlet',
 )
+
+subdir('tests')
