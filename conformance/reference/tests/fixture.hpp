@@ -40,7 +40,9 @@ class Reference : public testing::Test {
   void TearDown() override {
     OK(DevicePrimaryCtxRelease(0));  // Ends any fault.
     OK(DevicePrimaryCtxRetain(&context, 0));
-    if (exec != nullptr) OK(GraphExecDestroy(exec));
+    if (exec != nullptr) {
+      OK(GraphExecDestroy(exec));
+    }
     OK(MemFreeHost(words));
     OK(GraphDestroy(graph));
     OK(StreamDestroy(other));
@@ -76,7 +78,9 @@ class Reference : public testing::Test {
 
   /// Launches `graph`, and returns what waiting for it gives.
   CUresult replay() {
-    if (exec == nullptr) OK(GraphInstantiateWithFlags(&exec, graph, 0));
+    if (exec == nullptr) {
+      OK(GraphInstantiateWithFlags(&exec, graph, 0));
+    }
     OK(GraphLaunch(exec, stream));
     return cu.StreamSynchronize(stream);
   }

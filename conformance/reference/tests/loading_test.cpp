@@ -22,7 +22,9 @@ class Loading : public Reference {
     CUlibrary loaded = nullptr;
     const CUresult result =
         cu.LibraryLoadData(&loaded, image.c_str(), nullptr, nullptr, 0, nullptr, nullptr, 0);
-    if (result == CUDA_SUCCESS) OK(LibraryUnload(loaded));
+    if (result == CUDA_SUCCESS) {
+      OK(LibraryUnload(loaded));
+    }
     return result;
   }
 
