@@ -40,7 +40,7 @@ entry_points_test = executable(
 test(
   'driver.entry_points',
   entry_points_test,
-  args: [cuda_include / 'cuda.h', get_variable('reference_driver', [])],
+  args: [cuda_include / 'cuda.h', reference_driver],
   suite: 'conformance',
   timeout: 300,
 )
