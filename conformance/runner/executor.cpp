@@ -4,6 +4,7 @@
 
 #include <graphlet/driver.hpp>
 #include <graphlet/error.hpp>
+#include <graphlet/resource.hpp>
 #include <utility>
 
 #include "harness/cell_run.hpp"
@@ -73,6 +74,7 @@ void Executor::run(const CellSpec& cell) {
   }
   while (const std::function<void()> action = run.pop_action()) attempt(cell, action);
   check_context(cell);
+  if (!broken_) attempt(cell, [this] { finish_releases(); });
   if (reference_ && !broken_) check_reference(cell);
   notes_ = run.notes();
 }
@@ -115,6 +117,16 @@ void Executor::check_context(const CellSpec& cell) {
     fail_cell(cell, "it left the context unusable: cuCtxSynchronize gives " +
                         graphlet::result_name(result));
   });
+}
+
+void Executor::finish_releases() const {
+  // A raw graph lets go only when the driver runs its user objects' destructors. A GPU does that
+  // when it likes, and the reference when asked. One release can lead to the next.
+  constexpr int most_rounds = 8;
+  for (int round = 0; graphlet::drain() > 0 && reference_ && round < most_rounds; ++round) {
+    std::size_t ignored = 0;
+    reference_.live_objects(&ignored);
+  }
 }
 
 void Executor::check_reference(const CellSpec& cell) {

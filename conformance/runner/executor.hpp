@@ -35,6 +35,7 @@ class Executor {
  private:
   void keep_for_process(const std::function<void()>& create);
   void check_context(const CellSpec& cell);
+  void finish_releases() const;
   void check_reference(const CellSpec& cell);
 
   CUcontext context_;

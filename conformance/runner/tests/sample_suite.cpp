@@ -4,8 +4,7 @@
 
 #include <cstdio>
 #include <cstdlib>
-#include <graphlet/driver.hpp>
-#include <graphlet/error.hpp>
+#include <graphlet/graphlet.hpp>
 
 #include "harness/cell.hpp"
 
@@ -64,6 +63,17 @@ void add_node() {
   check(driver().GraphAddNode(&node, graph, nullptr, nullptr, 0, &empty), "add a node");
 }
 
+/// Ends while a launch, and a raw graph's user object, still hold its buffer.
+void release_late() {
+  const graphlet::Device device;
+  graphlet::Stream stream{device};
+  graphlet::Buffer buffer{device, 64};
+  graphlet::Graph graph{device};
+  graph.add(graphlet::Memset{.dst = buffer});
+  EXPECT_NE(graph.handle(), nullptr);
+  graph.instantiate().launch(stream);
+}
+
 void keep_for_process() {
   cts::create_for_process([] {
     allocate();
@@ -94,6 +104,7 @@ void fail_with_markup() {
 const bool added = cts::add_cells([] {
   std::vector<CellSpec> cells{
       {.name = "misc.adds_node", .body = add_node},
+      {.name = "misc.releases_late", .body = release_late},
       {.name = "misc.keeps", .body = keep_for_process},
       {.name = "misc.alone", .body = [] { work(); }, .own_process = true},
       {.name = "misc.risky", .body = [] { work(); }, .opt_in = true},

@@ -151,7 +151,7 @@ def test_a_failed_capability_query_is_a_failure(cts):
 @pytest.mark.parametrize(("defect", "outcome"), [("lacks_a_call", "fail"), ("is_old", "skip")])
 def test_a_missing_entry_point_costs_only_the_cells_that_need_it(cts, defect, outcome):
     run = cts.run(cts.good, defect=defect)
-    assert set(run.red) <= {"misc.adds_node"}
+    assert set(run.red) <= {"misc.adds_node", "misc.releases_late"}
     assert run.cells["misc.adds_node"]["outcome"] == outcome
     assert "cuGraphAddNode" in run.cells["misc.adds_node"]["message"]
 
@@ -245,7 +245,7 @@ def test_a_terminal_gets_a_progress_bar(cts):
     ours, theirs = pty.openpty()
     command = [cts.program, "run", cts.good, "--driver=reference", "--no-report"]
     subprocess.run(command, stdout=theirs, env=os.environ | {"TERM": "xterm"}, check=True)
-    assert re.search(rb"\[[# ]{30}\] \d+ of 79 cells", os.read(ours, 65536))
+    assert re.search(rb"\[[# ]{30}\] \d+ of \d+ cells", os.read(ours, 65536))
 
 
 def test_it_is_still_a_googletest_program(cts):
