@@ -102,6 +102,7 @@ subdir('coverage')
 subdir('regressions')
 subdir('conformance')
 subdir('conformance/runner/tests')
+subdir('benchmarks')
 
 test(
   'every-case-is-built',

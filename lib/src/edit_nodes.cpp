@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "attributes.hpp"
 #include "edit.hpp"
 #include "encode.hpp"

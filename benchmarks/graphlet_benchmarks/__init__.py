@@ -1,0 +1,1 @@
+"""Runs graphlet-bench, and turns its JSON into ratios and a page."""

@@ -1,0 +1,131 @@
+// The steps as a user of the library writes them, with owned buffers and every check in force.
+#include <optional>
+#include <variant>
+
+#include "side.hpp"
+
+namespace bench {
+namespace {
+
+class LibrarySide final : public Side {
+ public:
+  using Side::Side;
+
+  void build() override {
+    graph_.emplace(rig_.device);
+    for (std::uint32_t node = 0; node < workload_.nodes; ++node) {
+      with_params(node, [&](auto params) {
+        nodes_[node] = graph_->add(std::move(params), predecessors_of(node));
+      });
+    }
+  }
+
+  void capture() override { graph_ = record(true); }
+  void instantiate() override { executable_ = graph_->instantiate(); }
+  void launch() override { executable_->launch(rig_.stream); }
+  void drop_executable() override { executable_.reset(); }
+
+  void drop_graph() override {
+    after_.clear();
+    for (AnyNode& node : nodes_) node = {};
+    graph_.reset();
+  }
+
+  void edit_graph() override {
+    for (const std::uint32_t node : chosen_) {
+      if (const auto* kernel = std::get_if<KernelNode>(&nodes_[node])) {
+        kernel->set_argument(1, values_[node]);
+      } else if (const auto* copy = std::get_if<CopyNode>(&nodes_[node])) {
+        copy->update({.src = source_of(node)});
+      } else {
+        std::get<FillNode>(nodes_[node]).update({.value = values_[node]});
+      }
+    }
+  }
+
+  void edit_executable() override {
+    for (const std::uint32_t node : chosen_) {
+      if (const auto* kernel = std::get_if<KernelNode>(&nodes_[node])) {
+        executable_->set_argument(*kernel, 1, values_[node]);
+      } else if (const auto* copy = std::get_if<CopyNode>(&nodes_[node])) {
+        executable_->update(*copy, {.src = source_of(node)});
+      } else {
+        executable_->update(std::get<FillNode>(nodes_[node]), {.value = values_[node]});
+      }
+    }
+  }
+
+  void update(gl::Route route) override { executable_->update(*graph_, route); }
+  void update_from_twin() override { executable_->update(record(false), gl::Route::whole); }
+
+ private:
+  using KernelNode = gl::NodeOf<gl::Kernel>;
+  using CopyNode = gl::NodeOf<gl::Memcpy>;
+  using FillNode = gl::NodeOf<gl::Memset>;
+  using AnyNode = std::variant<KernelNode, CopyNode, FillNode>;
+
+  std::vector<CUgraphDeviceNode> allow_device_updates() override {
+    std::vector<CUgraphDeviceNode> handles;
+    for (const AnyNode& node : nodes_) {
+      const auto& kernel = std::get<KernelNode>(node);
+      kernel.update({.attributes = gl::KernelAttributes{.device_updatable = true}});
+      handles.push_back(kernel.device_handle());
+    }
+    return handles;
+  }
+
+  void upload() override { executable_->upload(rig_.stream); }
+
+  [[nodiscard]] gl::Span source_of(std::uint32_t node) const {
+    return rig_.numbers.subspan(values_[node] * word, word);
+  }
+
+  void with_params(std::uint32_t node, auto use) const {
+    gl::Span to = output_.subspan(node * word, word);
+    if (works_[node] == Work::kernel) {
+      use(gl::Kernel{.function = rig_.store, .args = {to, values_[node]}});
+    } else if (works_[node] == Work::memset) {
+      use(gl::Memset{.dst = std::move(to), .value = values_[node], .element_size = word});
+    } else {
+      const gl::Tag tag = works_[node] == Work::unified ? gl::Tag::unified : gl::Tag::device;
+      gl::Memcpy copy{.dst = std::move(to), .src = source_of(node)};
+      copy.dst.tag = copy.src.tag = tag;
+      use(std::move(copy));
+    }
+  }
+
+  /// Valid until the next call.
+  const std::vector<gl::Dependency>& predecessors_of(std::uint32_t node) {
+    after_.clear();
+    for (const std::uint32_t earlier : predecessors_[node]) {
+      std::visit([&](const gl::Node& found) { after_.emplace_back(found); }, nodes_[earlier]);
+    }
+    return after_;
+  }
+
+  gl::Graph record(bool keep_handles) {
+    const bool chain = workload_.shape == Shape::chain;
+    return gl::capture(rig_.stream, [&](const gl::Capture& capture) {
+      for (std::uint32_t node = 0; node < workload_.nodes; ++node) {
+        if (!chain) capture.set_dependencies(predecessors_of(node));
+        with_params(node, [&](auto params) {
+          auto added = capture.add(std::move(params));
+          if (keep_handles || !chain) nodes_[node] = std::move(added);
+        });
+      }
+    });
+  }
+
+  std::optional<gl::Graph> graph_;
+  std::optional<gl::Executable> executable_;
+  std::vector<AnyNode> nodes_ = std::vector<AnyNode>(workload_.nodes);
+  std::vector<gl::Dependency> after_;
+};
+
+}  // namespace
+
+std::unique_ptr<Side> make_library_side(const Rig& rig, const Workload& workload) {
+  return std::make_unique<LibrarySide>(rig, workload);
+}
+
+}  // namespace bench

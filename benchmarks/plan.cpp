@@ -1,0 +1,75 @@
+#include "plan.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace bench {
+namespace {
+
+constexpr std::array<std::uint32_t, 5> every_size{1, 10, 100, 1'000, 10'000};
+
+/// Every sample waits for a launch, so large graphs get fewer. The chain of kernels, on which most
+/// targets are set, gets more.
+std::uint32_t rounds_for(const Workload& workload, std::uint32_t changed) {
+  const std::uint32_t rounds = workload.nodes <= 100 ? 41 : workload.nodes <= 1'000 ? 15 : 5;
+  const bool kernel_chain = workload.work == Work::kernel && workload.shape == Shape::chain;
+  if (!kernel_chain || changed > 1) return rounds;
+  return rounds * (workload.nodes <= 100 ? 15 : workload.nodes <= 1'000 ? 7 : 3);
+}
+
+/// One node, 1%, 10% and all.
+std::set<std::uint32_t> shares_of(std::uint32_t nodes) {
+  return {1, std::max(nodes / 100, 1U), std::max(nodes / 10, 1U), nodes};
+}
+
+}  // namespace
+
+std::string Contest::name() const {
+  return std::string{route->name} + "/" + workload.name() + "/changed=" + std::to_string(changed);
+}
+
+std::vector<Contest> plan() {
+  std::vector<Contest> contests;
+  const auto add = [&](const Route& route, const Workload& workload,
+                       const std::set<std::uint32_t>& counts) {
+    for (const std::uint32_t changed : counts) {
+      contests.push_back({&route, workload, changed, rounds_for(workload, changed)});
+    }
+  };
+
+  // Every route on chains: of kernels at each size, and of the other kinds at one.
+  for (const Work work : every_work) {
+    for (const std::uint32_t nodes : every_size) {
+      if (work != Work::kernel && nodes != 1'000) continue;
+      const Workload chain{work, Shape::chain, nodes};
+      add(route::launch, chain, {0});
+      if (work != Work::unified) {
+        add(route::build, chain, {0});
+        add(route::instantiate, chain, {0});
+      }
+      for (const Route* edit : {&route::node, &route::patch, &route::whole}) {
+        add(*edit, chain, {1, nodes});
+      }
+      if (work == Work::kernel) add(route::device, chain, {1, nodes});
+      // These redo every node, however few have changed.
+      for (const Route* redo : {&route::capture, &route::rebuild, &route::stream}) {
+        add(*redo, chain, {nodes});
+      }
+    }
+  }
+
+  // The library's own choice on every graph. Of the largest, only chains and kernels.
+  for (const std::uint32_t nodes : every_size) {
+    for (const Work work : every_work) {
+      for (const Shape shape : every_shape) {
+        const bool differs_from_chain = nodes > 1;
+        if (shape != Shape::chain && !differs_from_chain) continue;
+        if (nodes == every_size.back() && shape != Shape::chain && work != Work::kernel) continue;
+        add(route::update, {work, shape, nodes}, shares_of(nodes));
+      }
+    }
+  }
+  return contests;
+}
+
+}  // namespace bench
