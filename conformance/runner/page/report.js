@@ -14,7 +14,7 @@ const SIGNS = { red: "✕", known: "!", skip: "–", pass: "✓" };
 const PAGE_SIZE = 100;
 
 const { cells } = results;
-const axisNames = new Set();
+const axisUses = new Map();
 for (const cell of cells) {
   const parts = cell.name.split(/[/=]/);
   cell.test = parts[0];
@@ -22,11 +22,17 @@ for (const cell of cells) {
   cell.axes = new Map();
   for (let i = 1; i < parts.length; i += 2) {
     cell.axes.set(parts[i], parts[i + 1]);
-    axisNames.add(parts[i]);
+    axisUses.set(parts[i], (axisUses.get(parts[i]) ?? 0) + 1);
   }
 }
+const axisNames = [...axisUses.keys()].sort();
 
-const state = { shown: cells, outcome: null, picked: null, crossing: ["test", "path"] };
+// The free map starts with the commonest axis that is short enough to be its columns.
+const breadth = (axis) => new Set(cells.map((cell) => cell.axes.get(axis))).size;
+const firstColumns = [...axisNames].sort((a, b) => axisUses.get(b) - axisUses.get(a))
+  .find((axis) => breadth(axis) <= 30) ?? axisNames[0];
+
+const state = { shown: cells, outcome: null, picked: null, crossing: ["test", firstColumns] };
 
 // Building blocks
 
@@ -103,7 +109,7 @@ function heatMap(rowAxis, columnAxis) {
 function axisChooser(index) {
   const chosen = state.crossing[index];
   const select = el("select", { ariaLabel: index ? "Columns" : "Rows" },
-    ["test", ...[...axisNames].sort()].map((axis) => el("option", { selected: axis === chosen }, axis)));
+    ["test", ...axisNames].map((axis) => el("option", { selected: axis === chosen }, axis)));
   select.onchange = () => {
     state.crossing[index] = select.value;
     drawMaps();
@@ -116,7 +122,7 @@ function drawMaps() {
     const map = heatMap(rows, columns);
     return map && el("section", {}, el("h2", {}, `${rows} × ${columns}`), map);
   });
-  fill("maps", fixed, axisNames.size && el("section", {},
+  fill("maps", fixed, axisNames.length && el("section", {},
     el("h2", {}, axisChooser(0), " × ", axisChooser(1)),
     heatMap(...state.crossing) ?? el("p", { className: "faint" }, "No cell has both axes.")));
 }
