@@ -3,7 +3,13 @@ project(
   'cpp',
   version: '0.1.0',
   meson_version: '>=1.0.1',
-  default_options: ['cpp_std=c++20', 'warning_level=3', 'buildtype=release', 'default_library=static'],
+  default_options: [
+    'buildtype=release',
+    'cpp_std=c++20',
+    'default_library=static',
+    'pkgconfig.relocatable=true',
+    'warning_level=3',
+  ],
 )
 
 fs = import('fs')
@@ -44,6 +50,7 @@ cuda_headers = declare_dependency(compile_args: '-isystem' + cuda_include)
 summary({'CUDA toolkit': '@0@ in @1@'.format(cuda_version, cuda_root), 'Suite': build_suite})
 
 subdir('lib')
+subdir('packaging')
 if not build_suite
   subdir_done()
 endif
@@ -73,6 +80,7 @@ cudart_dep = declare_dependency(
     dependency('threads'),
   ],
 )
+# graphlet-cts must start where cuBLAS is absent: link this only into what it loads at run time.
 cublas_dep = dependency('', required: false)
 if fs.exists(cuda_include / 'cublas_v2.h')
   cublas_dep = cpp.find_library('cublas', dirs: cuda_libraries, required: false)
@@ -101,6 +109,7 @@ subdir('scripts')
 subdir('coverage')
 subdir('regressions')
 subdir('conformance')
+subdir('packaging/tests')
 subdir('conformance/runner/tests')
 subdir('benchmarks')
 

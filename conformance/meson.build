@@ -33,7 +33,9 @@ graphlet_cts = executable(
   cell_sources,
   dependencies: [runner_dep, cell_needs],
   install: true,
+  install_rpath: '@0@:@0@/graphlet'.format('$ORIGIN' / bin_to_prefix / get_option('libdir')),
 )
+meson.add_install_script('../packaging/bundle-libraries', graphlet_cts, get_option('libdir') / 'graphlet')
 install_data('expectations.txt', install_dir: get_option('datadir') / 'graphlet')
 reference_path = meson.current_build_dir() / 'reference/libgraphlet-reference.so'
 configure_file(

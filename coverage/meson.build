@@ -4,6 +4,7 @@ if measured
   coverage_hook = declare_dependency(
     link_whole: static_library('coverage-hook', 'hook.cpp', dependencies: dependency('gtest')),
   )
+  static_library('uncalled', 'uncalled.cpp', cpp_args: '-fkeep-inline-functions', dependencies: graphlet_dep)
 endif
 
 tests = meson.current_source_dir() / 'tests'

@@ -37,6 +37,7 @@ graphlet_lib = library(
   'src/update.cpp',
   include_directories: graphlet_include,
   dependencies: graphlet_needs,
+  install: true,
 )
 graphlet_dep = declare_dependency(
   link_with: graphlet_lib,

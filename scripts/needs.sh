@@ -68,7 +68,6 @@ is_present() {
     json) has_library nlohmann_json nlohmann/json.hpp ;;
     pages) "$scripts/python" jinja2,pygments -c '' ;;
     pip) "$scripts/python" pip -c '' ;;
-    pkg-config) has_program pkg-config || has_program cmake ;;  # Meson can ask either
     pytest) "$scripts/python" pytest,jinja2,pygments -c '' ;;
     toolkit) "$scripts/find-toolkit" nvcc ;;
     venv) "$scripts/python" venv,ensurepip -c '' ;;

@@ -1,0 +1,62 @@
+"""Installs the build that BUILD names, moves the tree, and uses it from outside the checkout."""
+
+import os
+import re
+import shlex
+
+import pytest
+from conftest import CONSUMER, call, outcomes
+
+# What any Linux system with a C++ program on it has.
+SYSTEM = re.compile(r"lib(c|m|dl|rt|pthread|stdc\+\+|gcc_s|[alt]san|ubsan)\.so")
+
+
+@pytest.fixture(scope="module")
+def tree(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("install")
+    call("meson", "install", "-C", os.environ["BUILD"], "--no-rebuild", "--destdir", folder / "a")
+    return find(folder, "bin/graphlet-cts").parents[1].rename(folder / "moved")
+
+
+@pytest.fixture(autouse=True)
+def keep_counters_out_of_the_build(tmp_path, monkeypatch):
+    monkeypatch.setenv("GCOV_PREFIX", str(tmp_path))
+
+
+def find(folder, pattern):
+    (path,) = folder.rglob(pattern)
+    return path
+
+
+def output_of(program, tree):
+    driver = find(tree, "libgraphlet-reference.so")
+    return call(program, GRAPHLET_DRIVER=driver, LD_LIBRARY_PATH=driver.parents[1])
+
+
+def test_the_suite_runs_with_its_own_files(tree, tmp_path):
+    options = ["--driver", "reference", "--sample", "values", "--out", "report"]
+    call(tree / "bin/graphlet-cts", "run", *options, cwd=tmp_path)
+    assert "pass" in outcomes(tmp_path / "report")
+    assert str(tree) in (tmp_path / "report/results.json").read_text()
+
+
+@pytest.mark.parametrize("binary", ["graphlet-cts", "libgraphlet-reference.so"])
+def test_the_suite_needs_no_library_from_outside_the_tree(tree, binary):
+    needed = re.findall(r"(\S+) => (\S+)", call("ldd", find(tree, binary), LD_LIBRARY_PATH=""))
+    assert needed
+    outside = [name for name, path in needed if not path.startswith(str(tree))]
+    assert [name for name in outside if not SYSTEM.match(name)] == []
+
+
+def test_pkg_config(tree, tmp_path):
+    folder = find(tree, "graphlet.pc").parent
+    flags = call("pkg-config", "--cflags", "--libs", "graphlet", PKG_CONFIG_PATH=folder)
+    flags = shlex.split(f"{flags} {os.environ.get('LDFLAGS', '')}")
+    call("c++", "-std=c++20", CONSUMER / "main.cpp", "-o", "consumer", *flags, cwd=tmp_path)
+    assert output_of(tmp_path / "consumer", tree) == "42\n"
+
+
+def test_cmake(tree, tmp_path):
+    call("cmake", "-S", CONSUMER, "-B", tmp_path, "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={tree}")
+    call("cmake", "--build", tmp_path)
+    assert output_of(tmp_path / "consumer", tree) == "42\n"
