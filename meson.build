@@ -113,6 +113,17 @@ subdir('packaging/tests')
 subdir('conformance/runner/tests')
 subdir('benchmarks')
 
+# For programs that use the library, and choose their driver as any such program does.
+expect_output = find_program('scripts/expect-output')
+on_gpu = {'env': {'GRAPHLET_DRIVER': ''}, 'suite': ['examples', 'gpu'], 'is_parallel': false}
+on_reference = {
+  'env': {'GRAPHLET_DRIVER': reference_path},
+  'suite': ['examples', 'reference'],
+  'depends': reference_driver,
+}
+subdir('lib/examples')
+subdir('lib/tests/compile_fail')
+
 test(
   'every-case-is-built',
   find_program('scripts/check-regressions'),
