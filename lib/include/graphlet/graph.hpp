@@ -51,15 +51,10 @@ class Node {
   void replace(Params params) const;
 
   template <class Kind>
-  [[nodiscard]] bool is() const {
-    return std::holds_alternative<Kind>(recorded());
-  }
+  [[nodiscard]] bool is() const;
   /// Throws if the node is of another kind.
   template <class Kind>
-  [[nodiscard]] NodeOf<Kind> as() const {
-    require_kind(Kind{});
-    return NodeOf<Kind>{*this};
-  }
+  [[nodiscard]] NodeOf<Kind> as() const;
 
   [[nodiscard]] std::vector<Dependency> dependencies() const;
   [[nodiscard]] std::vector<Dependency> dependents() const;
@@ -103,13 +98,11 @@ class NodeOf : public Node {
  public:
   NodeOf() = default;
 
-  [[nodiscard]] Kind params() const { return std::get<Kind>(Node::params()); }
+  [[nodiscard]] Kind params() const;
 
   /// Changes only what the patch names, in the definition: `node.update({.size = 32})`.
   template <class Updatable = Kind>
-  void update(const typename Updatable::Patch& patch) const {
-    replace(patched(std::get<Kind>(current()), patch));
-  }
+  void update(const typename Updatable::Patch& patch) const;
 
   void set_argument(std::size_t index, Argument value) const
     requires std::same_as<Kind, Kernel>
@@ -193,9 +186,7 @@ class GraphView {
 
   /// Adds a node that runs after the given ones. The graph keeps alive what the node uses.
   template <class Kind>
-  NodeOf<Kind> add(Kind params, const std::vector<Dependency>& after = {}) const {
-    return NodeOf<Kind>{add(Params{std::move(params)}, after)};
-  }
+  NodeOf<Kind> add(Kind params, const std::vector<Dependency>& after = {}) const;
   Node add(Params params, const std::vector<Dependency>& after = {}) const;
   /// Removes a node with its edges, and releases what only it used.
   void remove(const Node& node) const;
@@ -309,5 +300,34 @@ struct Conditional {
 [[nodiscard]] std::string to_string(const Params& params);
 [[nodiscard]] std::string to_string(const Node& node);
 std::ostream& operator<<(std::ostream& out, const Node& node);
+
+// These need Params to be complete, and so Child and Conditional.
+
+template <class Kind>
+bool Node::is() const {
+  return std::holds_alternative<Kind>(recorded());
+}
+
+template <class Kind>
+NodeOf<Kind> Node::as() const {
+  require_kind(Kind{});
+  return NodeOf<Kind>{*this};
+}
+
+template <class Kind>
+Kind NodeOf<Kind>::params() const {
+  return std::get<Kind>(Node::params());
+}
+
+template <class Kind>
+template <class Updatable>
+void NodeOf<Kind>::update(const typename Updatable::Patch& patch) const {
+  replace(patched(std::get<Kind>(current()), patch));
+}
+
+template <class Kind>
+NodeOf<Kind> GraphView::add(Kind params, const std::vector<Dependency>& after) const {
+  return NodeOf<Kind>{add(Params{std::move(params)}, after)};
+}
 
 }  // namespace graphlet
