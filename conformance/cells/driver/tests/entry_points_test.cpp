@@ -69,25 +69,14 @@ graphlet::Driver counting_layer() {
   return layer;
 }
 
-/// Whether no earlier cell of its test had all of this one's axis values.
-bool brings_a_value(const std::string& name, std::set<std::string>& seen) {
-  std::istringstream parts{name};
-  std::string test;
-  std::getline(parts, test, '/');
-  bool brings = seen.insert(test).second;
-  for (std::string value; std::getline(parts, value, '/');)
-    brings |= seen.insert(test + value).second;
-  return brings;
-}
-
 /// Returns the capabilities for lack of which cells did not run.
 std::set<cts::Capability> run_driver_cells() {
   std::set<cts::Capability> lacking;
-  std::set<std::string> seen;
   for (const cts::CellSpec& cell : cts::all_cells()) {
-    // Those that may crash or fault call nothing that others do not.
+    // Leaving a cell out can only fail this test. These would crash it, or repeat others' calls.
     const bool may_crash = cell.own_process && cell.name != "driver.graph_memory";
-    bool can_run = !cell.opt_in && !may_crash && brings_a_value(cell.name, seen);
+    bool can_run = !cell.opt_in && !may_crash && !cell.name.starts_with("driver.update_");
+    can_run |= cell.name.starts_with("driver.update_semaphore/");
     for (const cts::Capability need : cell.needs) {
       if (cts::has(need)) continue;
       lacking.insert(need);
