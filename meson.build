@@ -122,6 +122,7 @@ on_reference = {
   'depends': reference_driver,
 }
 subdir('lib/examples')
+subdir('docs/samples')
 subdir('lib/tests/compile_fail')
 
 test(
