@@ -1,1 +1,1 @@
-harness_sources += files('capability.cpp', 'cell.cpp', 'matrix.cpp', 'semaphore.cpp')
+harness_sources += files('capability.cpp', 'cell.cpp', 'fixture.cpp', 'matrix.cpp', 'semaphore.cpp')
