@@ -124,6 +124,7 @@ on_reference = {
 subdir('lib/examples')
 subdir('docs/samples')
 subdir('lib/tests/compile_fail')
+subdir('lib/tests')
 
 test(
   'every-case-is-built',

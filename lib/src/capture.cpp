@@ -12,6 +12,7 @@ using detail::Access;
 using detail::Id;
 using detail::InContext;
 using detail::Link;
+using detail::Recording;
 using detail::Refusal;
 using detail::Tree;
 
@@ -110,11 +111,14 @@ struct detail::Recording {
     return std::move(recording->tree);
   }
 
-  [[nodiscard]] Tree& live_tree() const {
-    if (!open)
+  [[nodiscard]] static Tree& tree_of(const Capture& capture) {
+    const Recording* const recording = capture.recording_.get();
+    if (recording == nullptr) throw_empty("Capture");
+    if (!recording->open) {
       throw Error{CUDA_ERROR_ILLEGAL_STATE, "cannot use a Capture after its scope has ended"};
-    tree->require_alive();
-    return *tree;
+    }
+    recording->tree->require_alive();
+    return *recording->tree;
   }
 
  private:
@@ -169,7 +173,7 @@ struct detail::Recording {
 };
 
 Node Capture::add(Params params) const {
-  Tree& tree = recording_->live_tree();
+  Tree& tree = Recording::tree_of(*this);
   const InContext scope{tree.device};
   if (!detail::has_stream_call(params)) {
     const Id id = detail::add_node(tree, 0, std::move(params), frontier(tree, stream_));
@@ -195,7 +199,7 @@ Node Capture::add(Params params) const {
 }
 
 Capture Capture::fork(const Stream& side) const {
-  const Tree& tree = recording_->live_tree();
+  const Tree& tree = Recording::tree_of(*this);
   const Event fork_point{tree.device};
   stream_.record(fork_point);
   const std::scoped_lock lock{Access::state(side)->entering_capture};
@@ -205,8 +209,8 @@ Capture Capture::fork(const Stream& side) const {
 }
 
 void Capture::join(const Capture& other) const {
-  const Tree& tree = recording_->live_tree();
-  if (other.recording_ != recording_) {
+  const Tree& tree = Recording::tree_of(*this);
+  if (&Recording::tree_of(other) != &tree) {
     throw Error{CUDA_ERROR_STREAM_CAPTURE_MERGE, "cannot join a stream of another capture"};
   }
   const Event joint{tree.device};
@@ -215,7 +219,7 @@ void Capture::join(const Capture& other) const {
 }
 
 std::vector<Dependency> Capture::dependencies() const {
-  Tree& tree = recording_->live_tree();
+  Tree& tree = Recording::tree_of(*this);
   const InContext scope{tree.device};
   std::vector<Dependency> found;
   for (const Link& link : frontier(tree, stream_))
@@ -224,18 +228,18 @@ std::vector<Dependency> Capture::dependencies() const {
 }
 
 void Capture::set_dependencies(const std::vector<Dependency>& after) const {
-  Tree& tree = recording_->live_tree();
+  Tree& tree = Recording::tree_of(*this);
   const InContext scope{tree.device};
   set_frontier(tree, stream_,
                detail::links_to(tree, 0, after, "set the dependencies of a capture"));
 }
 
 GraphView Capture::graph() const {
-  return Access::view(recording_->live_tree().shared_from_this(), 0);
+  return Access::view(Recording::tree_of(*this).shared_from_this(), 0);
 }
 
 Graph capture(const Stream& stream, const CaptureScope& scope, CaptureMode mode) {
-  return Access::graph(detail::Recording::run(stream, scope, mode, nullptr));
+  return Access::graph(Recording::run(stream, scope, mode, nullptr));
 }
 
 std::vector<Node> capture_into(const GraphView& target, const Stream& stream,
@@ -244,8 +248,7 @@ std::vector<Node> capture_into(const GraphView& target, const Stream& stream,
   constexpr std::string_view action = "capture into a graph";
   const Id level = Access::level(target);
   static_cast<void>(detail::links_to(Access::tree(target), level, after, action));
-  const std::shared_ptr<Tree> aside =
-      detail::Recording::run(stream, scope, mode, &Access::tree(target));
+  const std::shared_ptr<Tree> aside = Recording::run(stream, scope, mode, &Access::tree(target));
   const detail::Cleanup retire{aside->device,
                                [aside] { aside->retire("was only a capture's stand-in"); }};
 

@@ -66,7 +66,8 @@ std::string details(const Memcpy& copy) {
 
 std::string details(const Memset& fill) {
   return cat(fill.width == whole ? "all" : cat(fill.width),
-             fill.height == 1 ? "" : cat("x", fill.height), " elements of ",
+             fill.height == 1 ? "" : cat("x", fill.height),
+             fill.width * fill.height == 1 ? " element of " : " elements of ",
              detail::counted(fill.element_size, "byte"), " to ", Hex{fill.value}, " in ",
              place(fill.dst), fill.height == 1 ? "" : cat(" pitch ", fill.pitch));
 }

@@ -45,6 +45,7 @@ RawLinks::RawLinks(const Tree& tree, std::span<const Link> links) {
 
 std::vector<Link> links_to(Tree& tree, Id level, std::span<const Dependency> after,
                            std::string_view action) {
+  static_cast<void>(tree.level(level));  // Throws if it has been removed.
   std::vector<Link> links;
   links.reserve(after.size());
   for (const auto& [node, data] : after) links.push_back({tree.member(level, node, action), data});
@@ -71,12 +72,9 @@ void add_edge(Tree& tree, Id from, Id to, EdgeData data) {
       tree.level(target.level).handle, &tree.node(from).handle, &target.handle, &raw, 1);
   if (result != CUDA_SUCCESS) {
     const bool exists = std::ranges::find(target.after, from, &Link::from) != target.after.end();
-    const bool kernels =
-        is<Kernel>(target.record.params) && is<Kernel>(tree.node(from).record.params);
-    refuse({exists ? "it exists already" : "",
-            !exists && !kernels && data != EdgeData{} ? "This edge data needs kernels at both ends."
-                                                      : "",
-            result});
+    refuse((exists ? Refusal{"it exists already"}
+                   : explain_edge(tree.node(from).record.params, target.record.params, data))
+               .with(result));
   }
   target.after.push_back({from, data});
   tree.reshape();
@@ -94,13 +92,7 @@ void remove_edge(Tree& tree, Id from, Id to) {
   const CUgraphEdgeData raw = encode(link->data);
   const CUresult result = driver().GraphRemoveDependencies(
       tree.level(target.level).handle, &tree.node(from).handle, &target.handle, &raw, 1);
-  if (result != CUDA_SUCCESS) {
-    const Id memory =
-        tree.first(target.level, [](const Params& p) { return is<Allocate, Free>(p); });
-    refuse(
-        {memory != no_id ? "its graph holds " + label(tree.node(memory).record.params, memory) : "",
-         "", result});
-  }
+  if (result != CUDA_SUCCESS) refuse(explain_uncuttable(tree, target.level).with(result));
   drop_link(tree, to, from);
 }
 

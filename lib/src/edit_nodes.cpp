@@ -165,6 +165,12 @@ Refusal explain_uncopyable(Tree& tree, Id level) {
   return {};
 }
 
+Refusal explain_uncuttable(Tree& tree, Id level) {
+  if (tree.capturing_on != nullptr) return {"its graph is being captured"};
+  const Id id = tree.first(level, is_memory_node);
+  return {id != no_id ? "its graph holds " + label(tree.node(id).record.params, id) : ""};
+}
+
 Id add_node(Tree& tree, Id level, Params params, std::vector<Link> after) {
   const Action action{"add", params};
   CUgraph graph = tree.level(level).handle;
@@ -196,8 +202,11 @@ Id add_node(Tree& tree, Id level, Params params, std::vector<Link> after) {
   CUgraphNode handle = nullptr;
   CUresult result = driver().GraphAddNode(&handle, graph, links.nodes.data(), links.data.data(),
                                           links.nodes.size(), &raw);
-  if (result != CUDA_SUCCESS && !links.data.empty() && !explain(params, tree.device)) {
-    action.refuse({"", "Edge data other than the default needs kernels at both ends.", result});
+  if (result != CUDA_SUCCESS && !explain(params, tree.device)) {
+    for (const Link& link : after) {
+      Refusal why = explain_edge(tree.node(link.from).record.params, params, link.data);
+      if (why || !why.advice.empty()) action.refuse(std::move(why).with(result));
+    }
   }
   if (result == CUDA_SUCCESS && has_attributes) {
     result = write_attributes(handle, {}, kernel->attributes);
@@ -246,7 +255,7 @@ void replace_node(Tree& tree, Id id, Params params) {
   std::unique_ptr<Pin> pin = tree.exposed ? tree.pin({params}) : nullptr;
   if (const CUresult result = write_node(tree, node, params); result != CUDA_SUCCESS) {
     if (device_updatable(node.record.params) && !device_updatable(params)) {
-      action.refuse({"a device-updatable node must stay so", "", result});
+      action.refuse(Refusal{"a device-updatable node must stay so"}.with(result));
     }
     explain_and_refuse(tree, {"update", params, id}, result);
   }
@@ -286,13 +295,9 @@ void remove_node(Tree& tree, Id id) {
       [&](auto... out) { return driver().GraphNodeGetDependentNodes(node.handle, out...); }, &data);
 
   if (const CUresult result = driver().GraphDestroyNode(node.handle); result != CUDA_SUCCESS) {
-    const Id memory = tree.first(node.level, is_memory_node);
-    Action{"remove", node.record.params, id}.refuse(
-        {tree.capturing_on != nullptr           ? "its graph is being captured"
-         : device_updatable(node.record.params) ? "it is device-updatable"
-         : memory != no_id ? "its graph holds " + label(tree.node(memory).record.params, memory)
-                           : "",
-         "", result});
+    Refusal why = device_updatable(node.record.params) ? Refusal{"it is device-updatable"}
+                                                       : explain_uncuttable(tree, node.level);
+    Action{"remove", node.record.params, id}.refuse(std::move(why).with(result));
   }
   tree.forget(id);
   tree.reordered = true;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include "refusal.hpp"
 #include "release.hpp"
@@ -12,6 +13,17 @@ bool exceeds(const Function& function, CUfunction_attribute limit, std::uint64_t
              int& most) {
   return driver().FuncGetAttribute(&most, limit, function.handle()) == CUDA_SUCCESS &&
          wanted > static_cast<std::uint64_t>(most);
+}
+
+/// `limit_x` is the first of the GPU's three limits for this size.
+Refusal beyond_limits(const char* what, const Dim3& size, const Device& device,
+                      CUdevice_attribute limit_x) {
+  const auto limit = [&](int axis) -> unsigned {
+    return device.attribute(static_cast<CUdevice_attribute>(limit_x + axis));
+  };
+  const Dim3 most{limit(0), limit(1), limit(2)};
+  if (size.x <= most.x && size.y <= most.y && size.z <= most.z) return {};
+  return {cat("its ", what, " of ", size, " is beyond this GPU's ", most)};
 }
 
 Refusal flaw(const Kernel& kernel, const Device& device) {
@@ -41,27 +53,56 @@ Refusal flaw(const Kernel& kernel, const Device& device) {
   if (kernel.packed && kernel.attributes.cooperative) {
     return {"a cooperative kernel cannot take packed arguments"};
   }
-  return {};
+  Refusal found = beyond_limits("grid", grid, device, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X);
+  return found ? found
+               : beyond_limits("block", kernel.block, device, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X);
+}
+
+/// 0 for the packed and planar formats.
+std::size_t channel_size(CUarray_format format) {
+  switch (format) {
+    case CU_AD_FORMAT_UNSIGNED_INT8:
+    case CU_AD_FORMAT_SIGNED_INT8:
+      return 1;
+    case CU_AD_FORMAT_UNSIGNED_INT16:
+    case CU_AD_FORMAT_SIGNED_INT16:
+    case CU_AD_FORMAT_HALF:
+      return 2;
+    case CU_AD_FORMAT_UNSIGNED_INT32:
+    case CU_AD_FORMAT_SIGNED_INT32:
+    case CU_AD_FORMAT_FLOAT:
+      return 4;
+    default:
+      return 0;
+  }
+}
+
+Refusal array_flaw(const Operand& side, const char* role, const Memcpy& copy) {
+  const Array::Shape shape = side.array.shape();
+  const std::size_t element = channel_size(shape.format) * shape.channels;
+  if (element == 0) return {};
+  if (side.x + copy.size > shape.width * element ||
+      side.y + copy.height > std::max<std::size_t>(shape.height, 1) ||
+      side.z + copy.depth > std::max<std::size_t>(shape.depth, 1)) {
+    return {cat("it overruns its ", role, ", an array of ", shape.width, "x", shape.height, "x",
+                shape.depth, " elements")};
+  }
+  if ((side.x | copy.size) % element == 0) return {};  // An element's size is a power of two.
+  return {
+      cat("its ", role, " is an array of ", element, "-byte elements, and it copies part of one")};
 }
 
 Refusal flaw(const Operand& side, const char* role, const Memcpy& copy) {
-  if (side.array) {
-    const Array::Shape shape = side.array.shape();
-    const bool bytewise = shape.channels == 1 && (shape.format == CU_AD_FORMAT_UNSIGNED_INT8 ||
-                                                  shape.format == CU_AD_FORMAT_SIGNED_INT8);
-    if ((bytewise && side.x + copy.size > shape.width) ||
-        side.y + copy.height > std::max<std::size_t>(shape.height, 1) ||
-        side.z + copy.depth > std::max<std::size_t>(shape.depth, 1)) {
-      return {cat("it overruns its ", role, ", an array of ", shape.width, "x", shape.height, "x",
-                  shape.depth, " elements")};
-    }
-  } else if (side.pitch != 0 && side.x + copy.size > side.pitch) {
+  if (side.array) return array_flaw(side, role, copy);
+  if (side.pitch != 0 && side.x + copy.size > side.pitch) {
     return {cat("its ", role, "'s pitch of ", side.pitch, " is less than the ", side.x + copy.size,
                 " bytes that a row reaches")};
-  } else if (side.rows != 0 && side.y + copy.height > side.rows) {
-    return {cat("its ", role, "'s slices of ", side.rows, " rows are less than the ",
+  }
+  if (side.rows != 0 && side.y + copy.height > side.rows) {
+    return {cat("its ", role, "'s slices of ", counted(side.rows, "row"), " are less than the ",
                 side.y + copy.height, " that it reaches")};
-  } else if (side.tag == Tag::device && side.memory() == Memory::pageable) {
+  }
+  if (side.tag == Tag::device && side.memory() == Memory::pageable) {
     return {cat("its ", role, " is pageable memory tagged as device memory")};
   }
   return {};
@@ -77,6 +118,21 @@ Refusal flaw(const Memset& fill) {
                 fill.width * fill.element_size, " bytes")};
   }
   return {};
+}
+
+Refusal flaw(const BatchMemOp& batch) {
+  for (const MemOp& op : batch.ops) {
+    const std::size_t size = word_size(op.operation);
+    if (size != 0 && op.word.address() % size != 0) {
+      return {cat("its word is not aligned to ", size, " bytes")};
+    }
+  }
+  return {};
+}
+
+Refusal flaw(const Free& free) {
+  return {free.memory.owner() ? "its memory belongs to a Buffer or Module" : "",
+          "A free node takes the start of a graph allocation, once."};
 }
 
 Refusal flaw(const Allocate& allocate) {
@@ -164,23 +220,43 @@ Refusal difference(const Kernel& from, const Kernel& to, const ExecutableOptions
 
 }  // namespace
 
+Refusal Refusal::with(CUresult result) && {
+  constexpr std::array verdicts{CUDA_ERROR_INVALID_VALUE,
+                                CUDA_ERROR_NOT_SUPPORTED,
+                                CUDA_ERROR_ILLEGAL_STATE,
+                                CUDA_ERROR_INVALID_CLUSTER_SIZE,
+                                CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES,
+                                CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
+                                CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE};
+  if (std::ranges::find(verdicts, result) == verdicts.end()) return {.code = result};
+  return {std::move(cause), std::move(advice), result};
+}
+
+Refusal explain_edge(const Params& from, const Params& to, EdgeData data) {
+  if (data.type == CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC && !(is<Kernel>(from) && is<Kernel>(to))) {
+    return {"a programmatic edge needs kernels at both ends"};
+  }
+  if (data == EdgeData{} || data == programmatic) return {};
+  return {"", cat("Check that these nodes allow an edge from port ", data.from_port, " to port ",
+                  data.to_port, " of type ", data.type, ".")};
+}
+
 Refusal explain(const Params& params, const Device& device) {
-  return std::visit(
-      Match{[&](const Kernel& kernel) { return flaw(kernel, device); },
-            [](const Memcpy& copy) {
-              Refusal found = flaw(copy.src, "source", copy);
-              return found ? found : flaw(copy.dst, "destination", copy);
-            },
-            [](const Memset& fill) { return flaw(fill); },
-            [](const Allocate& allocate) { return flaw(allocate); },
-            [](const Free&) {
-              return Refusal{"", "A free node takes the start of a graph allocation, once."};
-            },
-            [](const Conditional&) {
-              return Refusal{"", "A condition serves one node. Else and switch need CUDA 12.8."};
-            },
-            [](const auto&) { return Refusal{}; }},
-      params);
+  return std::visit(Match{[&](const Kernel& kernel) { return flaw(kernel, device); },
+                          [](const Memcpy& copy) {
+                            Refusal found = flaw(copy.src, "source", copy);
+                            return found ? found : flaw(copy.dst, "destination", copy);
+                          },
+                          [](const Memset& fill) { return flaw(fill); },
+                          [](const Allocate& allocate) { return flaw(allocate); },
+                          [](const BatchMemOp& batch) { return flaw(batch); },
+                          [](const Free& free) { return flaw(free); },
+                          [](const Conditional&) {
+                            return Refusal{
+                                "", "A condition serves one node. Else and switch need CUDA 12.8."};
+                          },
+                          [](const auto&) { return Refusal{}; }},
+                    params);
 }
 
 Refusal explain_change(const Params& from, const Params& to, const ExecutableOptions& options) {

@@ -112,7 +112,7 @@ Condition GraphView::condition(std::optional<unsigned> initial) const {
 
 void GraphView::keep(const Span& memory) const {
   Tree& tree = Access::tree(*this);
-  keep(memory.owner());
+  keep(detail::owner_of(memory));
   tree.known.remember(memory);
   tree.stale = tree.stale || tree.size() != 0;  // Foreign nodes may now be told what they point to.
 }

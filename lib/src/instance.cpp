@@ -244,7 +244,8 @@ void Instance::set_enabled(const Node& node, bool enabled) {
   if (const CUresult result =
           driver().GraphNodeSetEnabled(raw_.handle, require_handle(id, action), enabled ? 1 : 0)) {
     const bool can = is<Kernel, Memcpy, Memset>(slot.record.params);
-    action.refuse({can ? "" : "only kernel, memcpy and memset nodes can be disabled", "", result});
+    action.refuse(
+        Refusal{can ? "" : "only kernel, memcpy and memset nodes can be disabled"}.with(result));
   }
   slot.disabled = !enabled;
 }

@@ -42,7 +42,6 @@ Refusal explain_branches(Tree& tree) {
 
 Refusal explain_instantiation(Tree& tree, const ExecutableOptions& options, CUresult result,
                               const CUDA_GRAPH_INSTANTIATE_PARAMS& outcome) {
-  if (tree.capturing_on != nullptr) return {"it is being captured"};
   if (outcome.result_out == CUDA_GRAPH_INSTANTIATE_CONDITIONAL_HANDLE_UNUSED) {
     return {"it has a condition that no conditional node uses"};
   }

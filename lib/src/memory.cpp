@@ -157,11 +157,13 @@ std::string_view name(Memory memory) {
 }
 
 void* Span::pointer() const {
+  if (address_ == 0) detail::throw_empty("Span");
   detail::require_unsealed(owner_);
   return reinterpret_cast<void*>(address_);
 }
 
 Span Span::subspan(std::size_t offset, std::size_t size) const {
+  if (address_ == 0) detail::throw_empty("Span");
   if (offset > size_ || (size != whole && size > size_ - offset)) {
     throw Error{CUDA_ERROR_INVALID_VALUE,
                 cat("cannot take ", size == whole ? "the rest" : cat(size, " bytes"), " at offset ",

@@ -36,6 +36,7 @@ void tidy_if_text(std::string& image) {
 }  // namespace
 
 Function::Function(CUfunction handle, Owner module) {
+  detail::require_not_null(handle);
   auto state = std::make_shared<FunctionState>();
   state->handle = handle;
   state->borrowed = !module;

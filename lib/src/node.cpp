@@ -75,8 +75,9 @@ CUgraphDeviceNode Node::device_node() const {
 
 void Node::require_kind(const Params& example) const {
   if (recorded().index() != example.index()) {
-    throw Error{CUDA_ERROR_INVALID_VALUE, detail::cat("cannot use ", detail::label(recorded(), id_),
-                                                      " as a ", kind_name(example), " node")};
+    throw Error{CUDA_ERROR_INVALID_VALUE,
+                detail::cat("cannot use ", detail::label(recorded(), id_), " as ",
+                            detail::one(kind_name(example)), " node")};
   }
 }
 

@@ -26,9 +26,11 @@ Argument::Argument(const Condition& condition)
 }
 
 Argument Argument::with_owners(std::vector<Owner> owners) const {
+  detail::require_unsealed(owner_);
   owners.push_back(owner_);
-  for (const Owner& owner : owners) detail::require_unsealed(owner);
-  return {bytes_, own(std::move(owners))};
+  Argument keeper = *this;
+  keeper.owner_ = own(std::move(owners));
+  return keeper;
 }
 
 void Argument::require_size(std::size_t size) const {

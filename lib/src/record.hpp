@@ -24,30 +24,30 @@ struct Record {
 /// Calls `use` with each resource that the node keeps alive.
 template <class Use>
 void for_each_owner(const Record& record, Use use) {
-  const auto one = [&](const Owner& owner) {
+  const auto offer = [&](const Owner& owner) {
     if (owner && !owner->borrowed) use(owner);
   };
-  one(record.kept);
+  offer(record.kept);
   std::visit(
       [&]<class Kind>(const Kind& node) {
         if constexpr (std::same_as<Kind, Kernel>) {
-          one(node.function.owner());
-          for (const Argument& argument : node.args) one(argument.owner());
+          offer(node.function.owner());
+          for (const Argument& argument : node.args) offer(argument.owner());
         } else if constexpr (std::same_as<Kind, Memcpy>) {
           for (const Operand* side : {&node.dst, &node.src}) {
-            one(side->span.owner());
-            one(side->array.owner());
+            offer(side->span.owner());
+            offer(side->array.owner());
           }
         } else if constexpr (std::same_as<Kind, Memset>) {
-          one(node.dst.owner());
+          offer(node.dst.owner());
         } else if constexpr (requires { node.ops; }) {
-          for (const MemOp& op : node.ops) one(op.word.owner());
+          for (const MemOp& op : node.ops) offer(op.word.owner());
         } else if constexpr (requires { node.callback; }) {
-          one(node.callback.owner());
+          offer(node.callback.owner());
         } else if constexpr (requires { node.event; }) {
-          one(node.event.owner());
+          offer(node.event.owner());
         } else if constexpr (requires { node.semaphores; }) {
-          for (const SemaphoreValue& entry : node.semaphores) one(entry.semaphore.owner());
+          for (const SemaphoreValue& entry : node.semaphores) offer(entry.semaphore.owner());
         }
       },
       record.params);

@@ -18,10 +18,9 @@ struct Refusal {
   CUresult code = CUDA_ERROR_INVALID_VALUE;
 
   explicit operator bool() const noexcept { return !cause.empty(); }
-  [[nodiscard]] Refusal with(CUresult result) && {
-    code = result;
-    return std::move(*this);
-  }
+  /// This as the reason for the driver's result. One that is no verdict on the request, such as a
+  /// lack of memory or an earlier fault, stands alone.
+  [[nodiscard]] Refusal with(CUresult result) &&;
   /// Throws "cannot <action>: <cause> (<code>). <advice>".
   [[noreturn]] void raise(std::string_view action) const {
     throw Error{code, cat("cannot ", action, cause.empty() ? "" : ": ", cause), advice};
@@ -42,6 +41,9 @@ struct Action {
 
 /// What is wrong with these parameters in themselves, after the driver has refused them.
 [[nodiscard]] Refusal explain(const Params& params, const Device& device);
+
+/// What is wrong with an edge's data, after the driver has refused the edge.
+[[nodiscard]] Refusal explain_edge(const Params& from, const Params& to, EdgeData data);
 
 /// Which difference an executable cannot take, after the driver has refused the change.
 [[nodiscard]] Refusal explain_change(const Params& from, const Params& to,

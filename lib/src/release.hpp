@@ -87,6 +87,10 @@ class Cleanup {
   std::function<void()> action_;
 };
 
+inline void require_not_null(const void* handle) {
+  if (handle == nullptr) throw Error{CUDA_ERROR_INVALID_HANDLE, "cannot borrow a null handle"};
+}
+
 /// A driver handle as a resource.
 template <class Handle>
 struct Held : Resource {
@@ -100,7 +104,7 @@ struct Held : Resource {
     return held;
   }
   static Owner borrow(Handle handle) {
-    if (handle == Handle{}) throw Error{CUDA_ERROR_INVALID_HANDLE, "cannot borrow a null handle"};
+    require_not_null(handle);
     Owner held = own(handle, {});
     held->borrowed = true;
     return held;

@@ -70,7 +70,9 @@ void settle_kind(Memcpy& copy, const Memcpy* previous, const Action& action) {
     }
     check_fits(from, copy.src.x, "source", action);
     check_fits(to, copy.dst.x, "destination", action);
-    if (from.size() == whole && to.size() == whole) action.refuse({"it has no size"});
+    if (from.size() == whole || to.size() == whole) {
+      action.refuse({"it has no size, and that of its memory is not known"});
+    }
     if (from.size() - copy.src.x != to.size() - copy.dst.x) {
       action.refuse({cat("its source has ", from.size() - copy.src.x, " bytes and its destination ",
                          to.size() - copy.dst.x),
@@ -180,7 +182,7 @@ void check_argument(const Kernel& kernel, std::size_t index, const Argument& val
 void settle(Params& params, const Params* previous, const Device& device, const Action& action) {
   if (previous != nullptr) {
     if (previous->index() != params.index()) {
-      action.refuse({cat("the new parameters are for a ", kind_name(params), " node")});
+      action.refuse({cat("the new parameters are for ", one(kind_name(params)), " node")});
     }
     if (is<Allocate, Free, Conditional, Opaque>(params)) {
       action.refuse({"the driver cannot change a node of this kind", "", CUDA_ERROR_NOT_SUPPORTED});
@@ -192,6 +194,7 @@ void settle(Params& params, const Params* previous, const Device& device, const 
                    [&](BatchMemOp& batch) { settle_kind(batch, action); },
                    [&](Allocate& allocate) { settle_kind(allocate, device, action); },
                    [&](Conditional& conditional) { settle_kind(conditional, action); },
+                   [&](Free& free) { check_fits(free.memory, 0, "memory", action); },
                    [&](HostCall& call) {
                      if (call.callback.function() == nullptr) action.refuse({"it has no callback"});
                    },

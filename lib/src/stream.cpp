@@ -147,7 +147,7 @@ void Stream::wait(const Event& event) const {
 }
 
 void Stream::free(const Span& allocation) const {
-  if (allocation.owner()) {
+  if (detail::owner_of(allocation)) {
     throw Error{CUDA_ERROR_INVALID_VALUE, "cannot free this memory: its owner will"};
   }
   const InContext scope{device()};

@@ -47,6 +47,11 @@ inline std::string counted(std::size_t count, std::string_view noun) {
   return cat(count, " ", noun, count == 1 ? "" : "s");
 }
 
+/// "a kernel", "an event".
+inline std::string one(std::string_view noun) {
+  return cat(noun.find_first_of("aeiou") == 0 ? "an " : "a ", noun);
+}
+
 /// Lets std::visit take a list of lambdas.
 template <class... Cases>
 struct Match : Cases... {

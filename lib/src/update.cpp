@@ -134,8 +134,10 @@ Refusal Instance::try_whole(Tree& tree, const Comparison& comparison) {
   }
   CUgraphExecUpdateResultInfo info{};
   const CUresult result = driver().GraphExecUpdate(raw_.handle, tree.raw->handle, &info);
-  return result == CUDA_SUCCESS ? succeeded
-                                : explain_whole(tree, comparison, info.errorNode).with(result);
+  if (result == CUDA_SUCCESS) return succeeded;
+  Refusal why = explain_whole(tree, comparison, info.errorNode).with(result);
+  if (!why) why.cause = "the driver refuses the update";
+  return why;
 }
 
 Refusal Instance::explain_whole(Tree& tree, const Comparison& comparison,
@@ -145,7 +147,7 @@ Refusal Instance::explain_whole(Tree& tree, const Comparison& comparison,
                           tree.node(id).record.params, options_);
   };
   const Id named = tree.find(culprit);
-  if (named == no_id) return {"the driver refuses the update"};
+  if (named == no_id) return {};
   // For a change inside a child or a branch, the driver may name the node around it.
   const auto within_named = [&](Id id) {
     while (id != no_id && id != named) id = tree.level(tree.node(id).level).parent;

@@ -218,7 +218,7 @@ class GraphView {
   void keep(Owner resource) const;
   template <Keepable Thing>
   void keep(const Thing& thing) const {
-    keep(Owner{thing.owner()});
+    keep(detail::owner_of(thing));
   }
 
   /// An independent copy. The driver refuses graphs with memory or conditional nodes.

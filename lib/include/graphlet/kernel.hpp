@@ -63,7 +63,7 @@ class Argument {
   /// The same bytes, also keeping alive the things that a struct points to.
   template <Keepable... Things>
   [[nodiscard]] Argument keeping(const Things&... things) const {
-    return with_owners({Owner{things.owner()}...});
+    return with_owners({detail::owner_of(things)...});
   }
 
   [[nodiscard]] std::span<const std::byte> bytes() const noexcept {

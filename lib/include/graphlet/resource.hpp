@@ -31,6 +31,16 @@ concept Keepable = requires(const T& thing) {
   { thing.owner() } -> std::convertible_to<Owner>;
 };
 
+namespace detail {
+/// The thing's owner. Throws if the thing is empty, since keeping it would then keep nothing.
+template <Keepable Thing>
+[[nodiscard]] Owner owner_of(const Thing& thing) {
+  if constexpr (requires { thing.handle(); }) static_cast<void>(thing.handle());
+  if constexpr (requires { thing.data(); }) static_cast<void>(thing.data());
+  return thing.owner();
+}
+}  // namespace detail
+
 /// Moves any object into a resource, so that a graph can keep it alive.
 template <class T>
 [[nodiscard]] Owner own(T object) {
