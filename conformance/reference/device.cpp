@@ -3,7 +3,7 @@
 #include <charconv>
 #include <cstdio>
 #include <cstdlib>
-#include <string_view>
+#include <cstring>
 
 namespace reference {
 namespace {
@@ -14,11 +14,10 @@ bool initialised = false;
 struct Setting {
   Setting(const char* variable, int fallback, int least, int most) : value{fallback} {
     const char* set = std::getenv(variable);
-    const std::string_view text = set != nullptr ? set : "";
-    if (text.empty()) return;
+    if (set == nullptr || *set == '\0') return;
     int number = 0;
-    const char* end = text.data() + text.size();
-    if (std::from_chars(text.data(), end, number).ptr == end && number >= least && number <= most) {
+    const char* end = set + std::strlen(set);
+    if (std::from_chars(set, end, number).ptr == end && number >= least && number <= most) {
       value = number;
     } else {
       std::snprintf(complaint, sizeof complaint, "%s is \"%.20s\", not a number from %d to %d",

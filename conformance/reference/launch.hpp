@@ -8,7 +8,7 @@ namespace reference {
 /// One run of an executable, with all the graphs that its kernels launch.
 struct Launch;
 
-void upload(Executable& exec, CUstream stream);
+void upload(Executable& exec, CUstream handle);
 
 /// Faults unless `handle` steers a node of the running executable.
 void set_condition_from_device(Launch& launch, CUgraphConditionalHandle handle, unsigned value);

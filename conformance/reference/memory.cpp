@@ -54,7 +54,8 @@ Bytes host_bytes(std::size_t size) {
   spoil(bytes, size);
   // Gives the pages back and keeps the addresses.
   return {static_cast<std::byte*>(bytes), [size](std::byte* freed) {
-            static_cast<void>(mmap(freed, size, PROT_NONE, anonymous | MAP_FIXED, -1, 0));
+            if (mmap(freed, size, PROT_NONE, anonymous | MAP_FIXED, -1, 0) == MAP_FAILED)
+              munmap(freed, size);
           }};
 }
 

@@ -14,14 +14,14 @@ OperationPtr replacement(const Operation& previous, const CUgraphNodeParams& par
 /// Refuses parameters that are not of the node's kind, or whose unused bytes are not zero.
 void check_params_suit(const Node& node, const CUgraphNodeParams& params);
 
-void add_node(CUgraphNode* result, CUgraph graph, const CUgraphNode* from,
+void add_node(CUgraphNode* result, CUgraph handle, const CUgraphNode* from,
               const CUgraphEdgeData* data, std::size_t count, CUgraphNodeParams& params);
 
 /// The parameters of a node that must be of kind `type`.
-CUgraphNodeParams read_node(CUgraphNode node, CUgraphNodeType type);
+CUgraphNodeParams read_node(CUgraphNode handle, CUgraphNodeType type);
 
-void set_node(CUgraphNode node, const CUgraphNodeParams& params);
+void set_node(CUgraphNode handle, const CUgraphNodeParams& params);
 
-void set_executable_node(CUgraphExec exec, CUgraphNode node, const CUgraphNodeParams& params);
+void set_executable_node(CUgraphExec handle, CUgraphNode node, const CUgraphNodeParams& params);
 
 }  // namespace reference

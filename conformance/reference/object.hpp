@@ -46,8 +46,6 @@ Object& find_object(std::uint64_t id, const Kind& kind);
 /// An object whose handles have the type `Handle`. `Self::kind` describes them.
 template <class Self, class Handle>
 struct Named : Object {
-  Named() : Object{Self::kind} {}
-
   [[nodiscard]] Handle handle() const { return (Handle)id(); }  // A pointer or an integer.
   [[nodiscard]] std::shared_ptr<Self> share() {
     return std::static_pointer_cast<Self>(shared_from_this());
@@ -69,6 +67,10 @@ struct Named : Object {
   static Self& find(Handle handle) {
     return static_cast<Self&>(find_object((std::uint64_t)handle, Self::kind));
   }
+
+ private:
+  friend Self;
+  Named() : Object{Self::kind} {}
 };
 
 /// How many objects of each kind the client has yet to release.

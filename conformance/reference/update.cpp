@@ -1,5 +1,6 @@
 // Changing an executable. Everything is checked before anything changes.
 #include <cstring>
+#include <queue>
 
 #include "reference/executable.hpp"
 #include "reference/kernel.hpp"
@@ -28,11 +29,11 @@ std::vector<const Node*> pair_nodes(const Plan& plan, const Graph& graph) {
   require_same_topology(plan.steps.size() == graph.nodes.size(), "the count of nodes changes");
   std::vector<const Node*> nodes(plan.steps.size());
   std::unordered_map<const Node*, std::size_t> steps;
-  std::vector<std::size_t> queue;
+  std::queue<std::size_t> queue;
   const auto pair = [&](std::size_t step, const Node* node) {
     nodes[step] = node;
     steps.emplace(node, step);
-    queue.push_back(step);
+    queue.push(step);
   };
 
   std::size_t exit = 0;
@@ -42,9 +43,10 @@ std::vector<const Node*> pair_nodes(const Plan& plan, const Graph& graph) {
     require_same_topology(exit < plan.steps.size(), "there are more exit nodes", node.get());
     pair(exit++, node.get());
   }
-  for (std::size_t next = 0; next < queue.size(); ++next) {
-    const Step& step = plan.steps[queue[next]];
-    const Node* node = nodes[queue[next]];
+  while (!queue.empty()) {
+    const Step& step = plan.steps[queue.front()];
+    const Node* node = nodes[queue.front()];
+    queue.pop();
     require_same_topology(step.after.size() == node->in.size(),
                           "a node's count of dependencies changes", node);
     for (std::size_t i = 0; i < step.after.size(); ++i) {
@@ -56,7 +58,7 @@ std::vector<const Node*> pair_nodes(const Plan& plan, const Graph& graph) {
           "a dependency changes", node, edge.other);
     }
   }
-  require_same_topology(queue.size() == nodes.size(), "there are fewer exit nodes");
+  require_same_topology(steps.size() == nodes.size(), "there are fewer exit nodes");
   return nodes;
 }
 

@@ -9,6 +9,7 @@ reference_tests = executable(
 # Each test's filter, and the version and architecture that the driver is to report.
 foreach name, setup : {
   'scheduling': ['Scheduling.*', '', ''],
+  'limits': ['Limits.*', '', ''],
   'checks': ['Misuse.*:Loading.*', '', ''],
   'older': ['AsOlder.*', '12030', '75'],
   'newer': ['AsNewer.*', '13020', ''],

@@ -12,6 +12,7 @@ namespace {
 
 using namespace std::chrono_literals;
 using Scheduling = Reference;
+using Limits = Reference;  // Slow, and of no interest to a thread sanitizer.
 
 // Work is overdue after a quarter of a second, so a stalled machine may run it early once.
 template <class Attempt>
@@ -122,13 +123,13 @@ TEST_F(Scheduling, AWaitIsMetByAnotherThread) {
   OK(StreamSynchronize(stream));
 }
 
-TEST_F(Scheduling, AnUnmetWaitIsAnError) {
+TEST_F(Limits, AnUnmetWaitIsAnError) {
   wait_for_one(stream, words);
   EXPECT_EQ(cu.StreamSynchronize(stream), CUDA_ERROR_LAUNCH_TIMEOUT);
   EXPECT_THAT(control.last_error(), testing::HasSubstr("a value that nothing writes"));
 }
 
-TEST_F(Scheduling, AnEndlessLoopIsAnError) {
+TEST_F(Limits, AnEndlessLoopIsAnError) {
   CUgraphNodeParams params{CU_GRAPH_NODE_TYPE_CONDITIONAL};
   params.conditional = {.type = CU_GRAPH_COND_TYPE_WHILE, .size = 1, .ctx = context};
   OK(GraphConditionalHandleCreate(&params.conditional.handle, graph, context, 1,
@@ -140,7 +141,7 @@ TEST_F(Scheduling, AnEndlessLoopIsAnError) {
 }
 
 // Recursion would overflow the stack, and quadratic time would outlast the test.
-TEST_F(Scheduling, ALongChainAndAWideFanRun) {
+TEST_F(Limits, ALongChainAndAWideFanRun) {
   constexpr std::uint32_t count = 50'000;
   const CUgraphNode root = add_kernel({}, "add", words, 0U);
   std::vector<CUgraphNode> fan;
