@@ -104,6 +104,19 @@ void write_through_a_second_handle(const gl::Stream& stream) {
   EXPECT_EQ(stream.read<unsigned>(back.inputs[0])[0], 9U);
 }
 
+void write_through_a_second_graph(const gl::Stream& stream) {
+  const gl::Graph other{stream.device()};
+  const auto fill = other.add(gl::Memset{.dst = gl::Buffer{stream.device(), 4}});
+  gl::Executable exec = other.instantiate();
+  const gl::Replay replay{stream, two_words(stream.device()),
+                          [&](gl::Capture& c, const gl::Replay::Spans& spans) {
+                            fill.update({.dst = spans.outputs[0]});
+                            c.add(gl::Child{other});
+                          }};
+  expect_refusal("a Replay has sole use of it", [&] { (void)other.instantiate(); });
+  expect_refusal("a Replay has sole use of it", [&] { exec.update(other); });
+}
+
 void read_outputs_in_flight(const gl::Stream& stream) {
   gl::Replay replay{stream, two_words(stream.device()), copy_slowly};
   expect_refusal("has not been launched", [&] { (void)replay.outputs(); });
@@ -163,6 +176,7 @@ REGRESSION(captured_buffer_lifetime, "https://github.com/NVlabs/cutile-rs/issues
   buffer_lifetime::drop_or_move_a_captured_buffer(stream, /*move=*/true);
   buffer_lifetime::use_a_buffer_that_a_replay_took(stream);
   buffer_lifetime::write_through_a_second_handle(stream);
+  buffer_lifetime::write_through_a_second_graph(stream);
   buffer_lifetime::read_outputs_in_flight(stream);
   buffer_lifetime::launch_in_sequence_and_asynchronously(stream);
   buffer_lifetime::abandon_launches(stream);

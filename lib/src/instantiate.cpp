@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "instance.hpp"
+#include "memory.hpp"
 
 namespace graphlet::detail {
 namespace {
@@ -69,6 +70,10 @@ Refusal explain_instantiation(Tree& tree, const ExecutableOptions& options, CUre
 }  // namespace
 
 RawExecutable instantiate(Tree& tree, const ExecutableOptions& options, Refusal& refusal) {
+  // A graph may have been given a Replay's memory while that was recording.
+  for (Id id = 0; id < tree.size(); ++id) {
+    if (tree.has(id)) for_each_owner(tree.node(id).record, require_unsealed);
+  }
   const BesideCapture scope{tree.device};
   CUDA_GRAPH_INSTANTIATE_PARAMS request{};
   if (options.auto_free) request.flags |= CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;

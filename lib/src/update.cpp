@@ -4,6 +4,7 @@
 
 #include "encode.hpp"
 #include "instance.hpp"
+#include "memory.hpp"
 
 namespace graphlet::detail {
 namespace {
@@ -246,6 +247,7 @@ UpdateReport Instance::update(Tree& tree, Route route) {
   }
   const InContext scope{device_};
   Comparison comparison = compare(tree);
+  for (const Id id : changed_) for_each_owner(tree.node(id).record, require_unsealed);
   const std::size_t count = changed_.size();
   const bool choosing = route == Route::cheapest || route == Route::in_place;
   const auto done = [&](Method method, std::string reason) {
