@@ -89,6 +89,23 @@ CELL(driver, capture_to_graph,
   s.expect_done_by(graph);
 }
 
+// The only way to read a conditional node.
+CELL(driver, get_params, matrix().checks(rule::parameters_read_back)) {
+  if (cu().GraphNodeGetParams == nullptr) {
+    throw graphlet::MissingEntryPoint{"cuGraphNodeGetParams", 13020};
+  }
+  const Graph graph = new_graph();
+  const CUgraphConditionalHandle condition = new_condition(graph, 0);
+  const Conditional added = add_conditional(graph, condition, CU_GRAPH_COND_TYPE_SWITCH, 3);
+  CUgraphNodeParams read{};
+  CU_OK(GraphNodeGetParams(added.node, &read));
+  ASSERT_EQ(read.type, CU_GRAPH_NODE_TYPE_CONDITIONAL);
+  EXPECT_EQ(read.conditional.handle, condition);
+  EXPECT_EQ(read.conditional.type, CU_GRAPH_COND_TYPE_SWITCH);
+  const CUgraph* bodies = read.conditional.phGraph_out;
+  EXPECT_TRUE(std::vector(bodies, bodies + read.conditional.size) == added.bodies);
+}
+
 CELL(driver, disable,
      matrix(sample_axis)
          .refused(!sample_axis.where(&Sample::can_be_disabled), rule::only_work_can_be_disabled)

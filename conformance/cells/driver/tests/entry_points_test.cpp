@@ -66,6 +66,11 @@ graphlet::Driver counting_layer() {
   layer.name = [](auto... arguments) { return count_call("cu" #name, real.name(arguments...)); };
 #include <graphlet/entry_points.inc>
 #undef GRAPHLET_ENTRY_POINT
+  if (real.GraphNodeGetParams != nullptr) {
+    layer.GraphNodeGetParams = [](auto... arguments) {
+      return count_call("cuGraphNodeGetParams", real.GraphNodeGetParams(arguments...));
+    };
+  }
   return layer;
 }
 
