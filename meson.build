@@ -80,11 +80,6 @@ cudart_dep = declare_dependency(
     dependency('threads'),
   ],
 )
-# graphlet-cts must start where cuBLAS is absent: link this only into what it loads at run time.
-cublas_dep = dependency('', required: false)
-if fs.exists(cuda_include / 'cublas_v2.h')
-  cublas_dep = cpp.find_library('cublas', dirs: cuda_libraries, required: false)
-endif
 
 missing = []
 foreach name, package : {

@@ -74,6 +74,10 @@ std::string probe_runtime() {
   return nvidia ? "" : "the CUDA runtime starts only on NVIDIA's libcuda.so.1";
 }
 
+std::string probe_cublas() {
+  return cublas_library() != nullptr ? "" : "the loader finds no libcublas.so for this driver";
+}
+
 struct CapabilityProbe {
   Capability capability;
   std::string_view name;
@@ -102,6 +106,7 @@ constexpr std::array capability_probes{
     CAPABILITY(semaphores, why_no_semaphores),
     CAPABILITY(gpu_code, probe_gpu_code),
     CAPABILITY(runtime, probe_runtime),
+    CAPABILITY(cublas, probe_cublas),
 };
 #undef CAPABILITY
 
@@ -128,5 +133,17 @@ const std::string& why_lacking(Capability capability) {
 }
 
 bool has(Capability capability) { return why_lacking(capability).empty(); }
+
+void* cublas_library() {
+  static void* const library = [] {
+    // A driver runs the libraries of its own major version and of older ones.
+    void* found = nullptr;
+    for (int major = graphlet::driver().version / 1000; found == nullptr && major >= 12; --major) {
+      found = dlopen(fmt::format("libcublas.so.{}", major).c_str(), RTLD_LAZY);
+    }
+    return found;
+  }();
+  return library;
+}
 
 }  // namespace cts

@@ -23,6 +23,7 @@ enum class Capability {
   semaphores,              ///< A Vulkan timeline semaphore that the driver can import.
   gpu_code,                ///< Kernels other than the suite's own.
   runtime,                 ///< The CUDA runtime starts, on the very driver under test.
+  cublas,                  ///< A cuBLAS that this driver can run is installed.
 };
 
 [[nodiscard]] std::string_view name(Capability capability);
@@ -32,5 +33,8 @@ enum class Capability {
 
 /// Why the capability is lacking, as a skip reports it; empty where it is present.
 [[nodiscard]] const std::string& why_lacking(Capability capability);
+
+/// The dlopen handle of cuBLAS, which the first call loads; null if there is none.
+[[nodiscard]] void* cublas_library();
 
 }  // namespace cts

@@ -88,6 +88,7 @@ CTS_RULE(device_launch_node_types, cuGraphInstantiate, "A graph for device launc
 CTS_RULE(device_launch_memory_types, cuGraphInstantiate, "Copies in a graph for device launch touch only device and pinned memory.");
 CTS_RULE(device_updatable_is_for_good, CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE, "A device-updatable node cannot opt out, be destroyed, or have its attributes copied.");
 CTS_RULE(upload_runs_nothing, cuGraphUpload, "An upload does not execute the graph.");
+CTS_RULE(upload_is_ordered, cuGraphUpload, "An upload follows earlier work in its stream and earlier launches of its executable.");
 CTS_RULE(launches_are_ordered, cuGraphLaunch, "A launch follows earlier work in its stream and earlier launches of its executable.");
 CTS_RULE(launch_outlives_executable, cuGraphExecDestroy, "A launch completes even if its executable is destroyed.");
 
@@ -108,6 +109,7 @@ CTS_RULE(capture_extends_graph, cuStreamBeginCaptureToGraph, "A capture into a g
 CTS_RULE(capturing_graph_is_unfinished, cuStreamBeginCaptureToGraph, "A graph cannot be instantiated while it is being captured into.");
 CTS_RULE(capturing_graph_keeps_its_nodes, cuStreamGetCaptureInfo, "Neither a graph that is being captured into nor its nodes can be destroyed.");
 CTS_RULE(capture_dependencies, cuStreamUpdateCaptureDependencies, "The next captured node depends on the stream's dependency set, which only a capturing stream has.");
+CTS_RULE(capture_copies_priority, cuGraphInstantiate, "A captured kernel takes the priority of its stream.");
 CTS_RULE(external_events_need_capture, cuEventRecordWithFlags, "An external record or wait makes a node in a capture, and is invalid outside one.");
 
 // User objects

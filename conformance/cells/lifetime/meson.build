@@ -1,0 +1,7 @@
+scene_sources += files(
+  'launches.cpp',
+  'owners.cpp',
+  'updates.cpp',
+  'uses.cpp',
+  'watch.cpp',
+)

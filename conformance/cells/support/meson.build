@@ -1,0 +1,4 @@
+scene_sources += files(
+  'checks.cpp',
+  'trace.cpp',
+)
