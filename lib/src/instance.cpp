@@ -143,6 +143,7 @@ void Instance::refuse_launch(const Stream& stream, CUresult result) const {
 
 void Instance::upload(const Stream& stream) {
   const InContext scope{stream.device()};
+  if (predecessor_.owner() && !stream.capturing()) stream.wait(predecessor_);
   check(driver().GraphUpload(raw_.handle, stream.handle()), "upload an executable");
 }
 

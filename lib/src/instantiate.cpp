@@ -59,7 +59,7 @@ Refusal explain_instantiation(Tree& tree, const ExecutableOptions& options, CUre
       id != no_id && result == CUDA_ERROR_NOT_SUPPORTED &&
       (tree.raw.use_count() > 1 || tree.exposed)) {
     return {cat("it holds ", label_of(tree, id), ", so it can have only one executable at a time"),
-            "Destroy that one first, or call its rebuild()."};
+            "Destroy that one first, or call its rebuild().", result, true};
   }
   const Id culprit = tree.find(outcome.hErrNode_out);
   if (culprit == no_id) return {};

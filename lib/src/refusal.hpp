@@ -16,6 +16,7 @@ struct Refusal {
   std::string cause;
   std::string advice;
   CUresult code = CUDA_ERROR_INVALID_VALUE;
+  bool taken = false;  ///< All that is known to be wrong is that the graph has an executable.
 
   explicit operator bool() const noexcept { return !cause.empty(); }
   /// This as the reason for the driver's result. One that is no verdict on the request, such as a

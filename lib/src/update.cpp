@@ -215,8 +215,7 @@ Refusal Instance::try_rebuild(Tree& tree, const Comparison& comparison, bool for
   Event predecessor = launches_.fence(raw_.handle);
   Refusal refusal;
   RawExecutable fresh = instantiate(tree, options_, refusal);
-  if (fresh.handle == nullptr && forced && refusal.code == CUDA_ERROR_NOT_SUPPORTED &&
-      (origin_ == tree.raw || latest_ == tree.raw)) {
+  if (forced && refusal.taken && (origin_ == tree.raw || latest_ == tree.raw)) {
     launches_.lose_sight(false);
     raw_ = {};
     fresh = instantiate(tree, options_, refusal);
