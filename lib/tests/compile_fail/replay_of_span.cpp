@@ -4,7 +4,7 @@
 
 namespace gl = graphlet;
 
-auto list(gl::Buffer& buffer) {
+auto list_of_one(gl::Buffer& buffer) {
 #ifdef MISUSE
   // expect: a Replay needs sole use of its buffers
   return gl::buffers(buffer.subspan(0));
