@@ -12,7 +12,7 @@ from .flow import Function, Place
 from .journal import Recording
 from .profile import File, Line, Profile, Run, to_bits
 
-# Where only an exception leads, such a line holds nothing but the compiler's cleanup.
+# Such a line holds only destructors. Any decision on it is whether an exception is under way.
 PUNCTUATION = re.compile(rb"[\s{}();,]*(//.*)?")
 # Its branches are the compiler's search for a handler.
 CATCH = re.compile(rb"\s*}?\s*catch\b")
@@ -53,14 +53,15 @@ def measure(recording: Recording, root: Path, runs: list[Run]) -> Profile:
         file = files[str(Path(name).relative_to(root))] = File(sha256(source), {})
         for number, text in enumerate(source.split(b"\n"), 1):
             place = Place(name, number)
-            if place not in counts or (place not in ordinary and PUNCTUATION.fullmatch(text)):
+            cleanup = PUNCTUATION.fullmatch(text)
+            if place not in counts or (cleanup and place not in ordinary):
                 continue
             if counts[place] and place not in reached:
                 raise CoverageError(f"gcov says that {name}:{number} ran, but no journal does")
             file.lines[number] = Line(
                 counts[place],
                 reached[place] if counts[place] else 0,
-                [] if CATCH.match(text) else branches.get(place, []),
+                [] if cleanup or CATCH.match(text) else branches.get(place, []),
             )
     return Profile(f"g++ {objects[0].gcc_major}", runs, tests, files)
 
