@@ -229,7 +229,8 @@ Refusal Refusal::with(CUresult result) && {
                                 CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
                                 CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE};
   if (std::ranges::find(verdicts, result) == verdicts.end()) return {.code = result};
-  return {std::move(cause), std::move(advice), result};
+  code = result;
+  return std::move(*this);
 }
 
 Refusal explain_edge(const Params& from, const Params& to, EdgeData data) {

@@ -211,7 +211,7 @@ CELL(structure, failed_rebuild_changes_nothing,
 
   branch.remove(unfit);
   branch.add(trace.step(3));
-  exec.update(graph);
+  exec.rebuild(graph);
   EXPECT_EQ(trace.run(exec), "123");
 }
 
