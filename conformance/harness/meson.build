@@ -1,1 +1,19 @@
 harness_sources += files('capability.cpp', 'cell.cpp', 'fixture.cpp', 'matrix.cpp', 'semaphore.cpp')
+
+# The node, memory and path axes, and the workloads behind them.
+harness_sources += files(
+  'memory.cpp',
+  'nodes.cpp',
+  'paths.cpp',
+  'properties.cpp',
+  'recorder.cpp',
+  'routes.cpp',
+  'runtime_capturer.cpp',
+  'workload.cpp',
+  'workloads/copies.cpp',
+  'workloads/fills.cpp',
+  'workloads/nesting.cpp',
+  'workloads/ordering.cpp',
+  'workloads/transforms.cpp',
+)
+harness_needs += cudart_dep

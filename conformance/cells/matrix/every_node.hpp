@@ -1,0 +1,23 @@
+// What holds for every node, in every memory, on every path. Each function is one test, which the
+// areas `copy` and `node` run for each of their cells.
+#pragma once
+
+#include "harness/routes.hpp"
+
+namespace cts::every_node {
+
+using Check = void (*)(Workload& work, const Cell& cell);
+
+void replay(Workload& work, const Cell& cell);
+void read_back(Workload& work, const Cell& cell);
+void edit(Workload& work, const Cell& cell);
+void update_node(Workload& work, const Cell& cell);
+void update_whole(Workload& work, const Cell& cell);
+void patch(Workload& work, const Cell& cell);
+void disable(Workload& work, const Cell& cell);
+void outlive(Workload& work, const Cell& cell);
+
+/// For a graph that CUDA forbids: building or instantiating it fails, and says why.
+void is_refused(Workload& work, const Cell& cell);
+
+}  // namespace cts::every_node

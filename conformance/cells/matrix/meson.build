@@ -1,0 +1,10 @@
+cell_sources += files(
+  'allocation.cpp',
+  'change_copy.cpp',
+  'change_launch.cpp',
+  'change_memory.cpp',
+  'copy.cpp',
+  'every_node.cpp',
+  'node.cpp',
+)
+cell_areas += ['allocation', 'change', 'copy', 'node']

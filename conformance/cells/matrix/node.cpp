@@ -1,0 +1,149 @@
+// Area `node`: every other kind and shape of node, in every memory that can affect it, on every
+// path.
+#include <fmt/core.h>
+
+#include "cells/matrix/every_node.hpp"
+#include "harness/nodes.hpp"
+#include "harness/rules.hpp"
+
+namespace cts {
+namespace {
+
+using Is = NodeType::Kind;
+
+Predicate reaches(NodeType::Reach reach) {
+  return axis::node.where([reach](const NodeType& type) { return type.reach == reach; });
+}
+
+/// The combinations that mean something, whether CUDA allows them or not.
+Matrix all_nodes() {
+  return matrix(axis::node, axis::mem, axis::path)
+      .omit(reaches(NodeType::Reach::none) && !axis::mem.is("device"),
+            "memory type cannot affect it")
+      .omit(reaches(NodeType::Reach::addressable) && !axis::mem.where(&MemoryType::addressable),
+            "only a copy can use this memory")
+      .omit(axis::path.is("runtime") &&
+                (kind_is({Is::batch, Is::empty, Is::child, Is::conditional}) ||
+                 axis::node.is("kernel_packed")),
+            "the runtime has no stream call for it")
+      .omit(kind_is({Is::memory}) && axis::path.is("existing", "if", "while"),
+            "the library refuses to carry an allocation out of a capture: see area capture");
+}
+
+struct Prohibition {
+  Predicate which;
+  const Rule* rule;
+};
+
+std::vector<Prohibition> prohibitions() {
+  const Predicate in_branch = axis::path.where(&Path::in_branch);
+  return {
+      {(kind_is({Is::memory}) || axis::mem.is("graph")) && axis::path.is("clone"),
+       &rule::memory_nodes_cannot_be_cloned},
+      {kind_is({Is::memory}) && axis::path.is("child_copied"),
+       &rule::memory_nodes_cannot_be_copied_in},
+      {kind_is({Is::conditional}) && axis::path.is("clone"), &rule::conditionals_cannot_be_cloned},
+      {kind_is({Is::conditional}) && axis::path.where(&Path::in_child),
+       &rule::conditionals_cannot_be_children},
+      {kind_is({Is::batch, Is::sync, Is::memory}) && in_branch, &rule::body_node_types},
+      {axis::mem.is("pageable", "array") && in_branch, &rule::body_memory_types},
+  };
+}
+
+Predicate prohibited() {
+  Predicate any = !always();
+  for (const Prohibition& prohibition : prohibitions()) any = any || prohibition.which;
+  return any;
+}
+
+Matrix nodes() {
+  return all_nodes().omit(prohibited(), "there is no such graph: see node.refused");
+}
+
+Matrix refused_nodes() {
+  Matrix cells = all_nodes().omit(!prohibited(), "it is allowed");
+  for (const auto& [which, rule] : prohibitions()) cells = cells.refused(which, *rule);
+  return cells;
+}
+
+Matrix changeable_nodes() {
+  return nodes()
+      .omit(kind_is({Is::empty}), "it has no parameters")
+      .omit(kind_is({Is::memory}), "it cannot be changed: see allocation.cannot_be_changed")
+      .omit(kind_is({Is::conditional}) && axis::path.is("adopted"),
+            "its branches cannot be read before CUDA 13.2");
+}
+
+Matrix updated_by_node() {
+  return changeable_nodes()
+      .refused(kind_is({Is::memcpy}), rule::copy_update_is_one_dimensional)
+      .checks(rule::update_is_true);
+}
+
+void for_each_subcase(every_node::Check check, const Cell& cell, std::size_t most = gl::whole) {
+  const MemoryType* const memory_under_test = &cell[axis::mem];
+  for (std::size_t subcase = 0; subcase < std::min(cell[axis::node].subcases, most); ++subcase) {
+    // Within device memory, a copy out of it is also a copy into it.
+    if (cell[axis::node].kind == Is::memcpy && cell[axis::mem].memory == gl::Memory::device &&
+        subcase == 2)
+      break;
+    SCOPED_TRACE(fmt::format("sub-case {}", subcase));
+    check(*cell[axis::node].make(
+              {.src = memory_under_test, .dst = memory_under_test, .subcase = subcase}),
+          cell);
+  }
+}
+
+}  // namespace
+
+CELL(node, replay, nodes().checks(rule::capture_runs_nothing)) {
+  for_each_subcase(every_node::replay, cell);
+}
+
+CELL(node, read_back, nodes().checks(rule::parameters_read_back)) {
+  for_each_subcase(every_node::read_back, cell);
+}
+
+CELL(node, edit, changeable_nodes().checks(rule::parameters_read_back)) {
+  for_each_subcase(every_node::edit, cell);
+}
+
+CELL(node, update_node, updated_by_node().checks(rule::update_spares_the_graph)) {
+  for_each_subcase(every_node::update_node, cell);
+}
+
+CELL(node, update_whole,
+     changeable_nodes()
+         .open(kind_is({Is::memcpy}),
+               "cuGraphExecUpdate does not say whether a copy of several rows can change")
+         .checks(rule::update_is_true)) {
+  for_each_subcase(every_node::update_whole, cell);
+}
+
+// The driver sees an edit and a node update, which the tests above cross in full.
+CELL(node, patch,
+     updated_by_node()
+         .omit(axis::path.is("adopted"),
+               "edits of a raw graph cannot be seen, so it is never patched")
+         .omit(kind_is({Is::child}),
+               "another child graph is another structure, so it is never patched")
+         .pairwise()) {
+  for_each_subcase(every_node::patch, cell);
+}
+
+CELL(node, disable,
+     nodes()
+         .omit(kind_is({Is::batch}) && !axis::mem.is("device"),
+               "the refusal comes before memory matters")
+         .refused(!kind_is({Is::kernel, Is::memcpy, Is::memset}), rule::only_work_can_be_disabled)
+         .checks(rule::disabled_node_is_empty)) {
+  for_each_subcase(every_node::disable, cell);
+}
+
+CELL(node, outlive, nodes().checks(rule::launch_outlives_executable)) {
+  for_each_subcase(every_node::outlive, cell);
+}
+
+CELL(node, refused, refused_nodes()) { for_each_subcase(every_node::is_refused, cell, 1); }
+
+}  // namespace cts

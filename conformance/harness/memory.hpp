@@ -1,0 +1,95 @@
+// The memory axes, and a region of each type of memory that the host can fill and read.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "harness/fixture.hpp"
+#include "harness/matrix.hpp"
+
+namespace cts {
+
+using Bytes = std::vector<std::uint8_t>;
+
+/// Every region is `rows` rows of `pitch` bytes, and each of its bytes is checked after a launch,
+/// so whatever a node does not write is a guard. In three dimensions a slice is `slice_rows` rows.
+namespace layout {
+inline constexpr std::size_t pitch = 512;
+inline constexpr std::size_t rows = 16;
+inline constexpr std::size_t slice_rows = 4;
+inline constexpr std::size_t size = pitch * rows;
+}  // namespace layout
+
+struct MemoryType {
+  std::string_view name;
+  gl::Memory memory;
+  /// Allocates the storage of a region. Null for an array, which is not a span.
+  gl::Span (*allocate)(gl::Memory memory, std::size_t slot);
+  std::vector<Capability> needs;
+
+  [[nodiscard]] bool host() const { return gl::is_host(memory); }
+  /// Whether kernels, memsets and memory operations can use it.
+  [[nodiscard]] bool addressable() const {
+    return memory != gl::Memory::pageable && memory != gl::Memory::array;
+  }
+};
+
+[[nodiscard]] const MemoryType& memory_type(gl::Memory memory);
+
+namespace axis {
+extern const Axis<MemoryType> mem;
+extern const Axis<MemoryType> src;
+extern const Axis<MemoryType> dst;
+extern const Axis<MemoryType> from;  ///< With `to`, for a change of memory type.
+extern const Axis<MemoryType> to;
+}  // namespace axis
+
+/// A resource that a test has given to a graph, and whether anything but the test still holds it.
+class Loan {
+ public:
+  Loan() = default;
+  explicit Loan(const gl::Owner& owner) : owner_{owner}, ours_{owner.use_count()} {}
+  [[nodiscard]] bool made() const { return ours_ != 0; }
+  [[nodiscard]] bool held() const { return owner_.use_count() > ours_; }
+
+ private:
+  std::weak_ptr<gl::Resource> owner_;
+  long ours_ = 0;
+};
+
+/// Storage is allocated once per process, because pinning memory costs more than a whole cell.
+/// Regions of one type with different slots are different allocations.
+class Region {
+ public:
+  Region(const MemoryType& type, std::size_t slot, int dimensions);
+
+  /// For a node's parameters. Each call counts as lending the region to a graph.
+  [[nodiscard]] gl::Span span(std::size_t offset = 0, std::size_t size = gl::whole);
+  [[nodiscard]] gl::Operand operand(std::size_t offset = 0);
+  [[nodiscard]] const Loan& loan() const { return loan_; }
+
+  /// What the host fills and reads. For graph memory that is a device buffer, which the graph
+  /// copies into its allocation and back.
+  [[nodiscard]] const gl::Span& storage() const { return storage_; }
+  void write(const Bytes& bytes) const;
+  [[nodiscard]] Bytes read() const;
+
+  [[nodiscard]] gl::Memory memory() const { return memory_; }
+  /// For graph memory: the allocation of the graph being recorded.
+  void bind(gl::Span allocation) { allocation_ = std::move(allocation); }
+  [[nodiscard]] const gl::Span& allocation() const { return allocation_; }
+
+ private:
+  [[nodiscard]] CUDA_MEMCPY3D whole_array() const;
+
+  gl::Memory memory_;
+  gl::Span storage_;
+  gl::Span allocation_;
+  gl::Array array_;
+  gl::Owner lease_ = gl::own(0);
+  Loan loan_;
+};
+
+}  // namespace cts
