@@ -34,7 +34,7 @@ std::unique_ptr<Workload> copy_of_rows(Setup setup, int dimensions) {
 // clang-format off
 const Axis<NodeType> axis::node{"node", {
     {"kernel", Kind::kernel, Reach::addressable, 1, [](Setup s) { return launched(s, {}); }},
-    {"kernel_struct", Kind::kernel, Reach::addressable, 1,
+    {"kernel_struct", Kind::kernel, Reach::none, 1,
      [](Setup s) { return launched(s, {"transform_struct"}); }},
     {"kernel_packed", Kind::kernel, Reach::none, 1,
      [](Setup s) { return launched(s, {.packed = true}); }},

@@ -11,13 +11,18 @@ bool unfit_for_branch(const Params& params) {
   return !is<Empty, Kernel, Memcpy, Memset, Child, Conditional, Opaque>(params);
 }
 
-bool unfit_for_device_launch(const Params& params) {
+/// Work that the GPU starts by itself cannot wait for the host to stage a copy.
+bool copies_out_of_reach(const Params& params) {
   const auto* const copy = std::get_if<Memcpy>(&params);
-  if (copy == nullptr) return !is<Kernel, Memset, Child>(params);
+  if (copy == nullptr) return false;
   const auto unfit = [](Memory memory) {
     return memory == Memory::pageable || memory == Memory::array;
   };
   return unfit(copy->src.memory()) || unfit(copy->dst.memory());
+}
+
+bool unfit_for_device_launch(const Params& params) {
+  return !is<Kernel, Memcpy, Memset, Child>(params) || copies_out_of_reach(params);
 }
 
 bool limits_to_one_executable(const Params& params) {
@@ -30,7 +35,13 @@ Refusal explain_branches(Tree& tree) {
   for (Id id = 0; id < tree.size(); ++id) {
     if (!tree.has(id) || !is<Conditional>(tree.node(id).record.params)) continue;
     for (Id index = 0; index < tree.node(id).inner_count; ++index) {
-      const Id unfit = tree.first(tree.node(id).first_inner + index, unfit_for_branch);
+      const Id branch = tree.node(id).first_inner + index;
+      if (const Id copy = tree.first(branch, copies_out_of_reach); copy != no_id) {
+        return {cat(label_of(tree, copy), " inside ", label_of(tree, id),
+                    " copies pageable memory or an array, which a branch cannot"),
+                "Use device or pinned memory."};
+      }
+      const Id unfit = tree.first(branch, unfit_for_branch);
       if (unfit == no_id) continue;
       return {cat(label_of(tree, unfit), " is inside ", label_of(tree, id),
                   ", whose branches may hold only kernel, memcpy, memset, empty, child graph and "

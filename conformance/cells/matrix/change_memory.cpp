@@ -46,8 +46,8 @@ Predicate same_type() {
 CELL(change, copy_memory,
      matrix(tags, sides, axis::from, axis::to, others, axis::route)
          .omit(axis::route.is("patch"), "the driver sees a node update")
-         .omit(!others.is("device") && !axis::route.is("cheapest"),
-               "it tries the whole route first")
+         .omit(!others.is("device") && !(tags.is("unified") && axis::route.is("cheapest")),
+               "a host partner matters where the driver must find out the direction itself")
          .omit(others.is("device") && axis::route.is("cheapest") && !when(faults_the_device),
                "the driver sees the whole route, and then at most an instantiation")
          .refused(when(tag_changes) && !axis::route.is("node"), rule::copy_update_keeps_memory_type)

@@ -65,11 +65,12 @@ CELL(copy, patch,
   for_each_copy(every_node::patch, cell);
 }
 
-CELL(copy, disable, copies().checks(rule::disabled_node_is_empty)) {
+// These two treat each operand by itself, so each needs to meet each path and partner only once.
+CELL(copy, disable, copies().checks(rule::disabled_node_is_empty).pairwise()) {
   for_each_copy(every_node::disable, cell);
 }
 
-CELL(copy, outlive, copies().checks(rule::launch_outlives_executable)) {
+CELL(copy, outlive, copies().checks(rule::launch_outlives_executable).pairwise()) {
   for_each_copy(every_node::outlive, cell);
 }
 
