@@ -30,6 +30,7 @@ struct ConditionState : Resource {
   std::optional<unsigned> initial;
   /// Handles are small numbers that every graph counts anew, so only this tells whose it is.
   std::weak_ptr<RawGraph> home;
+  std::size_t number = 0;  ///< How many conditions its graph had before it.
   bool handed_out = false;
 };
 

@@ -102,6 +102,7 @@ Condition GraphView::condition(std::optional<unsigned> initial) const {
   auto state = std::make_shared<detail::ConditionState>();
   state->initial = initial;
   state->home = tree.raw;
+  state->number = tree.conditions.size();
   state->borrowed = true;  // There is nothing to keep alive: the handle is part of its graph.
   check(driver().GraphConditionalHandleCreate(&state->handle, tree.level(level_).handle,
                                               tree.device.context(), initial.value_or(0),

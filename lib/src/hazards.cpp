@@ -42,8 +42,8 @@ Refusal conditional_hazard(const Conditional& from, const Conditional& to) {
   if (!from.condition || !to.condition) {
     return {"its branches cannot be read, so they cannot be checked", "", CUDA_ERROR_NOT_SUPPORTED};
   }
-  if (Access::state(from.condition).handle != Access::state(to.condition).handle) {
-    return {"its condition has another handle", "Create conditions in the same order.",
+  if (Access::state(from.condition).number != Access::state(to.condition).number) {
+    return {"its condition was created in another order", "Create conditions in the same order.",
             CUDA_ERROR_NOT_SUPPORTED};
   }
   return {};

@@ -46,6 +46,7 @@ void rebind_conditions(Tree& aside, Tree& target) {
     state.handle =
         Access::state(Access::view(target.shared_from_this(), 0).condition(state.initial)).handle;
     state.home = target.raw;
+    state.number = target.conditions.size() - 1;
     target.conditions.back() = condition;
   }
 }
@@ -60,6 +61,13 @@ void rebind_arguments(Tree& aside, Tree& target, Id first) {
       if (found != aside.conditions.end()) replace_argument(target, id, index, *found);
     }
   }
+}
+
+/// A graph that was moved into one parent cannot be given to another, but its clone can.
+Child child_again(Tree& aside, const NodeState& node) {
+  const GraphView inside = aside.views_inside(node).at(0);
+  const Ownership how = std::get<Child>(node.record.params).ownership;
+  return {how == Ownership::move ? inside.clone() : inside, how};
 }
 
 void copy_level(Tree& aside, Id from, Tree& target, Id into, const std::vector<Link>& after,
@@ -77,9 +85,8 @@ void copy_level(Tree& aside, Id from, Tree& target, Id into, const std::vector<L
       }
     }
     const bool child = is<Child>(node.record.params);
-    const Id copy =
-        add_node(target, into, child ? Child{aside.views_inside(node).at(0)} : node.record.params,
-                 std::move(links));
+    const Id copy = add_node(target, into, child ? child_again(aside, node) : node.record.params,
+                             std::move(links));
     added.push_back(copies[original] = copy);
     for (Id index = 0; !child && index < node.inner_count; ++index) {
       std::vector<Id> inside;
