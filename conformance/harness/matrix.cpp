@@ -150,9 +150,10 @@ std::vector<Cell> Matrix::product() const {
       result.back().open_ = refusal == nullptr && first(Effect::open, cell) != nullptr;
     }
     // An odometer, whose last axis turns fastest.
-    for (auto digit = cell.choices_.rbegin(); digit != cell.choices_.rend(); ++digit) {
-      digit->index = (digit->index + 1) % digit->axis->size();
-      if (digit->index != 0) {
+    for (std::size_t place = axes_.size(); place-- > 0;) {
+      Cell::Choice& digit = cell.choices_[place];
+      digit.index = (digit.index + 1) % digit.axis->size();
+      if (digit.index != 0) {
         break;
       }
     }

@@ -52,6 +52,7 @@ void issue(const Work& work, CUstream stream);
 struct Argument {
   template <typename T>
     requires std::is_scalar_v<T>
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): a handle is passed as the pointer that it is
   Argument(const T& value) : bytes{reinterpret_cast<const char*>(&value), sizeof(T)} {}
   Argument(const Place& place) : Argument{place.address} {}
 
