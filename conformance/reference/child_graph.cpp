@@ -23,7 +23,7 @@ struct Child : Operation {
 };
 
 /// The graph that a node of `parent` will own: a copy, or the very graph.
-std::shared_ptr<Graph> take_child(const Graph& parent, const CUgraphNodeParams& params) {
+std::shared_ptr<Graph> take_child(Graph& parent, const CUgraphNodeParams& params) {
   ChildParams given{};
   std::memcpy(&given, params.reserved1, sizeof given);
   Graph& graph = Graph::find(given.graph);

@@ -27,7 +27,7 @@ unsigned Conditional::branch() const {
 }
 
 void Conditional::read(CUgraphNodeParams& params) const {
-  params.conditional = {condition->handle(), form, size, nullptr, the_context()};
+  params.conditional = {condition->handle, form, size, nullptr, the_context()};
 }
 
 std::string Conditional::detail() const {
@@ -43,18 +43,17 @@ void Conditional::check_update(const Operation& operation) const {
 
 Node& add_conditional(Graph& graph, const Dependencies& after,
                       CUDA_CONDITIONAL_NODE_PARAMS& params) {
-  Condition& condition = Condition::find(params.handle);
   check_context(params.ctx);
   require(params.size > 0 && params.size <= most_branches(params.type),
           "there is no conditional node of that type and size");
-  const Graph* home = Graph::peek(condition.graph);
-  require(home != nullptr && &home->top() == &graph.top(), "the handle belongs to another graph");
-  require(Node::peek(condition.node) == nullptr, "the handle already steers a node");
+  const auto& conditions = graph.top().conditions;
+  require(params.handle > 0 && params.handle <= conditions.size(), "the graph has no such handle");
+  const std::shared_ptr<Condition>& condition = conditions[params.handle - 1];
+  require(Node::peek(condition->node) == nullptr, "the handle already steers a node");
 
-  Node& node =
-      graph.add(std::make_shared<Conditional>(condition.share(), params.type, params.size), after);
+  Node& node = graph.add(std::make_shared<Conditional>(condition, params.type, params.size), after);
   graph.mark(has_conditions);
-  condition.node = node.handle();
+  condition->node = node.handle();
   for (unsigned i = 0; i < params.size; ++i) {
     node.adopt(std::make_shared<Graph>());
     node.bodies.back()->role = Graph::Role::conditional_body;
@@ -69,12 +68,13 @@ ENTRY_POINT(GraphConditionalHandleCreate, 12030, CUgraphConditionalHandle* handl
   Graph& graph = Graph::find(graph_handle);
   check_context(context);
   require(flags <= CU_GRAPH_COND_ASSIGN_DEFAULT, "there is no such flag");
-  Condition& condition = *graph.conditions.emplace_back(std::make_shared<Condition>());
-  condition.graph = graph_handle;
+  auto& conditions = graph.top().conditions;
+  Condition& condition = *conditions.emplace_back(std::make_shared<Condition>());
+  condition.handle = conditions.size();
   condition.has_default = flags != 0;
   condition.default_value = default_value;
   graph.mark(has_conditions);
-  result = condition.handle();
+  result = condition.handle;
 }
 
 }  // namespace reference

@@ -5,11 +5,9 @@
 
 namespace reference {
 
-struct Condition : Named<Condition, CUgraphConditionalHandle> {
-  static constexpr Kind kind{"conditional handle", CUDA_ERROR_INVALID_VALUE};
-
-  CUgraph graph = nullptr;
-  CUgraphNode node = nullptr;  ///< The one node that it steers.
+struct Condition {
+  CUgraphConditionalHandle handle = 0;  ///< They count from 1 in each outermost graph.
+  CUgraphNode node = nullptr;           ///< The one node that it steers.
   bool has_default = false;
   unsigned default_value = 0;
   unsigned value = 0;

@@ -63,9 +63,6 @@ Plan make_plan(const Graph& graph, Outcome& outcome) {
     for (const Edge& edge : node->out) step.starts_others_early |= !is_plain(edge.data);
     for (const auto& body : node->bodies) step.bodies.push_back(make_plan(*body, outcome));
     step.is_exit = node->out.empty();
-    if (const Conditional* conditional = as_conditional(*step.operation)) {
-      step.first_handle = conditional->condition->handle();
-    }
   }
   put_in_order(plan, outcome);
   return plan;

@@ -20,7 +20,7 @@ struct Step {
   OperationPtr operation;
   std::vector<Dependency> after;
   std::vector<Plan> bodies;
-  CUgraphConditionalHandle first_handle = 0;  ///< Which still steers it after an update.
+
   bool is_exit = true;
   bool is_in_body = false;  ///< Of a conditional node, at any depth.
   bool starts_others_early = false;

@@ -80,7 +80,7 @@ void Graph::mark(unsigned trait) {
   if (owner != nullptr) owner->graph->mark(trait);
 }
 
-const Graph& Graph::top() const { return owner != nullptr ? owner->graph->top() : *this; }
+Graph& Graph::top() { return owner != nullptr ? owner->graph->top() : *this; }
 
 void Graph::check_not_being_captured() const {
   require(!is_being_captured, CUDA_ERROR_ILLEGAL_STATE, "a capture into the graph is under way");

@@ -67,14 +67,14 @@ struct Graph : Named<Graph, CUgraph> {
   void mark(unsigned trait);
 
   /// The outermost graph around this one.
-  [[nodiscard]] const Graph& top() const;
+  [[nodiscard]] Graph& top();
 
   void check_not_being_captured() const;
 
   std::map<std::uint64_t, std::shared_ptr<Node>> nodes;  ///< By id, which is by age.
   std::map<CUgraphNode, CUgraphNode> clones;             ///< Its nodes, by those they copy.
   std::map<UserObjectPtr, std::uint64_t> user_objects;   ///< With the count of its references.
-  std::vector<std::shared_ptr<Condition>> conditions;
+  std::vector<std::shared_ptr<Condition>> conditions;    ///< Kept by the outermost graph.
   Node* owner = nullptr;
   Role role = Role::top;
   unsigned traits = 0;

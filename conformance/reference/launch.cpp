@@ -116,8 +116,7 @@ void gather(const Plan& plan, Launch& launch) {
   for (const Step& step : plan.steps) {
     for (const Plan& body : step.bodies) gather(body, launch);
     if (const Conditional* node = as_conditional(*step.operation)) {
-      launch.conditions.emplace(node->condition->handle(), node->condition);
-      launch.conditions.emplace(step.first_handle, node->condition);
+      launch.conditions.emplace(node->condition->handle, node->condition);
     }
   }
 }
