@@ -63,6 +63,10 @@ struct Access {
   }
   static const Owner& owner(const Condition& condition) { return condition.owner_; }
   static bool pageable(const Argument& argument) { return argument.pageable_; }
+  /// The two must be equally long.
+  static void copy_bytes(const Argument& from, Argument& to) {
+    from.bytes_.copy(to.bytes_.data(), to.bytes_.size());
+  }
 };
 
 }  // namespace graphlet::detail

@@ -7,9 +7,9 @@
 
 namespace graphlet::detail {
 
-Id add_node(Tree& tree, Id level, Params params, std::vector<Link> after);
-void replace_node(Tree& tree, Id id, Params params);
-void replace_argument(Tree& tree, Id id, std::size_t index, Argument value);
+Id add_node(Tree& tree, Id level, Params&& params, std::vector<Link> after);
+void replace_node(Tree& tree, Id id, Params&& params);
+void replace_argument(Tree& tree, Id id, std::size_t index, Argument&& value);
 void remove_node(Tree& tree, Id id);
 
 void add_edge(Tree& tree, Id from, Id to, EdgeData data);

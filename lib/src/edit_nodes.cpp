@@ -171,7 +171,7 @@ Refusal explain_uncuttable(Tree& tree, Id level) {
   return {id != no_id ? "its graph holds " + label(tree.node(id).record.params, id) : ""};
 }
 
-Id add_node(Tree& tree, Id level, Params params, std::vector<Link> after) {
+Id add_node(Tree& tree, Id level, Params&& params, std::vector<Link> after) {
   const Action action{"add", params};
   CUgraph graph = tree.level(level).handle;
   const InContext scope{tree.device};
@@ -241,7 +241,7 @@ Id add_node(Tree& tree, Id level, Params params, std::vector<Link> after) {
   return id;
 }
 
-void replace_node(Tree& tree, Id id, Params params) {
+void replace_node(Tree& tree, Id id, Params&& params) {
   NodeState& node = tree.node(id);
   const Action action{"update", node.record.params, id};
   const InContext scope{tree.device};
@@ -261,10 +261,10 @@ void replace_node(Tree& tree, Id id, Params params) {
   }
   node.record.params = std::move(params);
   node.pin = std::move(pin);
-  tree.note_edit(id);
+  tree.note_edit(id, Edit::anything);
 }
 
-void replace_argument(Tree& tree, Id id, std::size_t index, Argument value) {
+void replace_argument(Tree& tree, Id id, std::size_t index, Argument&& value) {
   NodeState& node = tree.node(id);
   tree.refresh(node);
   auto& kernel = std::get<Kernel>(node.record.params);
@@ -283,8 +283,9 @@ void replace_argument(Tree& tree, Id id, std::size_t index, Argument value) {
   if (const CUresult result = driver().GraphNodeSetParams(node.handle, &encoded.get())) {
     action.refuse({.code = result});
   }
-  kernel.args[index] = std::move(value);
-  tree.note_edit(id);
+  Argument& argument = kernel.args[index];
+  tree.note_edit(id, argument.owner() == value.owner() ? Edit::argument_bytes : Edit::anything);
+  argument = std::move(value);
 }
 
 void remove_node(Tree& tree, Id id) {

@@ -86,12 +86,16 @@ CUgraphNode Instance::require_handle(Id slot, const Action& action) const {
   return handle;
 }
 
-void Instance::assign(Slot& slot, const Record& record) {
+void Instance::make_way(const Slot& slot, const Record& record) {
   for_each_owner(slot.record, [&](const Owner& old) {
     bool stays = false;
     for_each_owner(record, [&](const Owner& now) { stays = stays || now == old; });
     if (!stays) launches_.supersede(old);
   });
+}
+
+void Instance::assign(Slot& slot, const Record& record) {
+  make_way(slot, record);
   slot.record = record;
 }
 
@@ -147,7 +151,7 @@ void Instance::upload(const Stream& stream) {
   check(driver().GraphUpload(raw_.handle, stream.handle()), "upload an executable");
 }
 
-void Instance::replace(const Node& node, Params params) {
+void Instance::replace(const Node& node, Params&& params) {
   const Id id = slot_for(node);
   Slot& slot = slots_[id];
   const Action action{"update", slot.record.params, node.id(), in_place};
@@ -166,7 +170,9 @@ void Instance::replace(const Node& node, Params params) {
     if (!why) why = explain_change(slot.record.params, params, options_);
     action.refuse(std::move(why).with(result));
   }
-  assign(slot, {std::move(params)});
+  Record record{std::move(params)};
+  make_way(slot, record);
+  slot.record = std::move(record);
   override(id);
   launches_.retire(raw_.handle);
 }
@@ -216,7 +222,7 @@ void Instance::replace_child(Id slot, const Child& child, const Action& action) 
   launches_.retire(raw_.handle);
 }
 
-void Instance::set_argument(const Node& node, std::size_t index, Argument value) {
+void Instance::set_argument(const Node& node, std::size_t index, Argument&& value) {
   const Id id = slot_for(node);
   Params& params = slots_[id].record.params;
   auto& kernel = std::get<Kernel>(params);

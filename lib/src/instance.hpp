@@ -56,8 +56,8 @@ class Instance {
 
   void launch(const Stream& stream);
   void upload(const Stream& stream);
-  void replace(const Node& node, Params params);
-  void set_argument(const Node& node, std::size_t index, Argument value);
+  void replace(const Node& node, Params&& params);
+  void set_argument(const Node& node, std::size_t index, Argument&& value);
   [[nodiscard]] const Params& params(const Node& node) {
     return slots_[slot_for(node)].record.params;
   }
@@ -81,6 +81,8 @@ class Instance {
   [[nodiscard]] Id slot_for(const Node& node);
   [[nodiscard]] CUgraphNode handle_of(Id slot) const;
   [[nodiscard]] CUgraphNode require_handle(Id slot, const Action& action) const;
+  /// Supersedes what the slot keeps alive and `record` does not.
+  void make_way(const Slot& slot, const Record& record);
   void assign(Slot& slot, const Record& record);
   void override(Id slot);
   void replace_child(Id slot, const Child& child, const Action& action);

@@ -85,8 +85,8 @@ void copy_level(Tree& aside, Id from, Tree& target, Id into, const std::vector<L
       }
     }
     const bool child = is<Child>(node.record.params);
-    const Id copy = add_node(target, into, child ? child_again(aside, node) : node.record.params,
-                             std::move(links));
+    Params params = child ? child_again(aside, node) : node.record.params;
+    const Id copy = add_node(target, into, std::move(params), std::move(links));
     added.push_back(copies[original] = copy);
     for (Id index = 0; !child && index < node.inner_count; ++index) {
       std::vector<Id> inside;

@@ -186,10 +186,11 @@ void Tree::unlink_edit(NodeState& node) {
   (node.later != no_id ? nodes_[node.later]->earlier : last_edited_) = node.earlier;
 }
 
-void Tree::note_edit(Id id) {
+void Tree::note_edit(Id id, Edit edit) {
   NodeState& state = *nodes_[id];
   unlink_edit(state);
   state.edited = ++clock_;
+  if (edit != Edit::argument_bytes) state.replaced = clock_;
   state.earlier = last_edited_;
   state.later = no_id;
   if (last_edited_ != no_id) nodes_[last_edited_]->later = id;

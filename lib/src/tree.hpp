@@ -34,14 +34,20 @@ struct Level {
   std::vector<Id> nodes;
 };
 
+enum class Edit : std::uint8_t {
+  argument_bytes,  ///< A kernel's argument has another value, and keeps alive what it did before.
+  anything,
+};
+
 struct NodeState {
   CUgraphNode handle = nullptr;
   Id level = 0;
   Id first_inner = 0, inner_count = 0;
+  std::uint64_t edited = 0;           ///< The tree's clock at its latest edit; 0 for never.
+  std::uint64_t replaced = 0;         ///< As `edited`, but leaving out Edit::argument_bytes.
+  Id earlier = no_id, later = no_id;  ///< Its neighbours in the order of latest edits.
   Record record;
   std::vector<Link> after;
-  std::uint64_t edited = 0;           ///< The tree's clock at its latest edit; 0 for never.
-  Id earlier = no_id, later = no_id;  ///< Its neighbours in the order of latest edits.
   std::unique_ptr<Pin> pin;
 };
 
@@ -96,7 +102,7 @@ class Tree : public std::enable_shared_from_this<Tree> {
   [[nodiscard]] const std::shared_ptr<const Shape>& shape();
   void reshape() { shape_.reset(); }
 
-  void note_edit(Id id);
+  void note_edit(Id id, Edit edit);
   [[nodiscard]] std::uint64_t clock() const { return clock_; }
   /// Appends each node edited after `time`, once. Costs as many steps as there are such nodes.
   void edits_since(std::uint64_t time, std::vector<Id>& out) const;

@@ -31,6 +31,12 @@ Refusal at_node(Refusal why, const Tree& tree, Id id) {
 /// Whether a node update has anything to tell the driver.
 bool has_parameters(const Params& params) { return !is<Empty, Child>(params); }
 
+void copy_arguments(const Kernel& from, Kernel& to) {
+  for (std::size_t index = 0; index < from.args.size(); ++index) {
+    Access::copy_bytes(from.args[index], to.args[index]);
+  }
+}
+
 }  // namespace
 
 /// How a graph relates to the executable. The nodes that may differ are in `changed_`.
@@ -39,7 +45,13 @@ struct Instance::Comparison {
   std::vector<Id> pairing;  ///< For a graph with no complete mapping yet.
   const std::vector<Id>* mapped = nullptr;
   std::string mismatch;
+  /// The graph's clock when the executable last ran just what it says, if that is known.
+  std::optional<std::uint64_t> equal_at;
 
+  /// The most common edit. It has no hazard and supersedes nothing.
+  [[nodiscard]] bool only_bytes_differ(const NodeState& node) const {
+    return equal_at && node.replaced <= *equal_at;
+  }
   [[nodiscard]] const std::vector<Id>& slot_of() const {
     return mapped != nullptr ? *mapped : pairing;
   }
@@ -73,6 +85,7 @@ Instance::Comparison Instance::compare(Tree& tree) {
   for (const Id slot : overridden_) {
     if (tree.node(node_of_[slot]).edited <= seen_at_) changed_.push_back(node_of_[slot]);
   }
+  if (overridden_.empty()) comparison.equal_at = seen_at_;
   return comparison;
 }
 
@@ -86,13 +99,14 @@ Refusal Instance::try_patch(Tree& tree, const Comparison& comparison) {
   }
   const std::vector<Id>& slot_of = comparison.slot_of();
   for (const Id id : changed_) {
+    if (handle_of(slot_of[id]) == nullptr) {
+      return at_node(ruled_out("the node that the driver knows it by has been removed"), tree, id);
+    }
+    if (comparison.only_bytes_differ(tree.node(id))) continue;
     const Slot& slot = slots_[slot_of[id]];
     if (Refusal hazard =
             node_update_hazard(slot.record.params, slot.first, tree.node(id).record.params)) {
       return at_node(std::move(hazard), tree, id);
-    }
-    if (handle_of(slot_of[id]) == nullptr) {
-      return at_node(ruled_out("the node that the driver knows it by has been removed"), tree, id);
     }
   }
 
@@ -127,6 +141,7 @@ Refusal Instance::try_whole(Tree& tree, const Comparison& comparison) {
     return {comparison.mismatch, "Allow a rebuild.", CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE};
   }
   for (const Id id : changed_) {
+    if (comparison.only_bytes_differ(tree.node(id))) continue;
     const Slot& slot = slots_[comparison.slot_of()[id]];
     if (Refusal hazard =
             whole_update_hazard(slot.record.params, slot.first, tree.node(id).record.params)) {
@@ -162,7 +177,15 @@ Refusal Instance::explain_whole(Tree& tree, const Comparison& comparison,
 }
 
 void Instance::commit(Tree& tree, Comparison& comparison) {
-  for (const Id id : changed_) assign(slots_[comparison.slot_of()[id]], tree.node(id).record);
+  for (const Id id : changed_) {
+    const NodeState& node = tree.node(id);
+    Slot& slot = slots_[comparison.slot_of()[id]];
+    if (comparison.only_bytes_differ(node)) {
+      copy_arguments(std::get<Kernel>(node.record.params), std::get<Kernel>(slot.record.params));
+    } else {
+      assign(slot, node.record);
+    }
+  }
   for (const Id slot : overridden_) slots_[slot].overridden = false;
   overridden_.clear();
   seen_at_ = tree.clock();
@@ -246,7 +269,10 @@ UpdateReport Instance::update(Tree& tree, Route route) {
   }
   const InContext scope{device_};
   Comparison comparison = compare(tree);
-  for (const Id id : changed_) for_each_owner(tree.node(id).record, require_unsealed);
+  for (const Id id : changed_) {
+    const NodeState& node = tree.node(id);
+    if (!comparison.only_bytes_differ(node)) for_each_owner(node.record, require_unsealed);
+  }
   const std::size_t count = changed_.size();
   const bool choosing = route == Route::cheapest || route == Route::in_place;
   const auto done = [&](Method method, std::string reason) {
