@@ -9,7 +9,7 @@ may_install=true
 # never cost a trip to the network of their own.
 build_needs=(compiler meson ninja pkg-config gtest gmock cli11 json fmt toolkit 'vulkan?')
 # shellcheck disable=SC2034  # for the scripts that source this one
-test_needs=("${build_needs[@]}" benchmark cmake git lcov pytest 'browser?')
+test_needs=("${build_needs[@]}" benchmark cmake git lcov pytest 'browser?' 'valgrind?')
 
 declare -A packages=(
   [benchmark]=libbenchmark-dev
@@ -33,6 +33,7 @@ declare -A packages=(
   [pkg-config]=pkg-config
   [pytest]='python3-pytest python3-jinja2 python3-pygments'
   [shellcheck]=shellcheck
+  [valgrind]=valgrind
   [venv]='python3-venv ca-certificates'
   [vulkan]=libvulkan-dev
 )

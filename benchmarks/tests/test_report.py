@@ -1,0 +1,180 @@
+"""The ratios and the page, from the names of a real run and times that the tests choose."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+SOURCES = Path(__file__).resolve().parents[1]
+sys.path.insert(0, str(SOURCES))
+
+from graphlet_benchmarks.crossovers import (  # noqa: E402
+    launches_to_pay_back,
+    whole_update_pays_from,
+)
+from graphlet_benchmarks.page import duration  # noqa: E402
+from graphlet_benchmarks.results import Case, read_run  # noqa: E402
+
+BUILD = Path(os.environ["BUILD"])
+BENCH = BUILD / "benchmarks/graphlet-bench"
+
+
+@pytest.fixture(scope="module")
+def smoke(tmp_path_factory):
+    path = tmp_path_factory.mktemp("smoke") / "smoke.json"
+    subprocess.run([BENCH, "--smoke", f"--benchmark_out={path}"], check=True, capture_output=True)
+    return path
+
+
+def bench(build, *arguments, **environment):
+    command = [sys.executable, "-B", "-m", "graphlet_benchmarks", "--build", build, *arguments]
+    environment = os.environ | environment
+    return subprocess.run(command, cwd=SOURCES, env=environment, capture_output=True, text=True)
+
+
+class Invented:
+    """A run that meets every target: all takes 10 µs, but a raw whole update 2,000."""
+
+    def __init__(self, smoke, folder):
+        self.build, self.reports = folder, folder / "reports/benchmarks"
+        self.document = json.loads(smoke.read_text())
+        self.document["context"]["measured"] = "yes"
+        for entry in self.document["benchmarks"]:
+            for counter in entry:
+                if "." in counter:
+                    entry[counter] = 2000 if counter.startswith("raw_whole") else 10
+
+    def entry(self, case):
+        return next(e for e in self.document["benchmarks"] if e["name"].startswith(f"{case}/"))
+
+    def set(self, case, clock="host", **medians):
+        self.entry(case).update({f"{who}.{clock}.median": time for who, time in medians.items()})
+
+    def save(self):
+        path = self.build / "saved.json"
+        path.write_text(json.dumps(self.document))
+        return path
+
+    def report(self, *arguments):
+        return bench(self.build, "--from", self.save(), *arguments)
+
+    def ratios(self):
+        return json.loads((self.reports / "ratios.json").read_text())
+
+
+@pytest.fixture
+def run(smoke, tmp_path):
+    return Invented(smoke, tmp_path)
+
+
+def test_met_targets_pass_the_check(run):
+    assert run.report("--check").returncode == 0
+    assert run.ratios() == {
+        "launch": {"ratio": 1, "target": 1.05, "met": True},
+        "build": {"ratio": 1, "target": 1.5, "met": True},
+        "instantiate": {"ratio": 1, "target": 1.1, "met": True},
+        "node_update": {"ratio": 1, "target": 1.5, "met": True},
+        "edit_one_1000": {"ratio": 200, "target": 20, "met": True},
+        "edit_one_10000": {"ratio": 200, "target": 100, "met": True},
+        "worst_route": {"ratio": 0.9, "target": 1.5, "met": True},
+    }
+
+
+@pytest.mark.parametrize(
+    ("name", "case", "medians", "ratio"),
+    [
+        ("launch", Case("launch", 100), {"library": 10.6}, 1.06),
+        ("build", Case("build", 1000), {"library": 16}, 1.6),
+        ("instantiate", Case("instantiate", 1000), {"raw": 8}, 1.25),
+        ("node_update", Case("node", 1000, 1), {"library": 43}, 4.3),
+        ("edit_one_1000", Case("update", 1000, 1), {"raw_whole": 190}, 19),
+        ("edit_one_10000", Case("update", 10_000, 1), {"raw_whole": 990}, 99),
+        ("worst_route", Case("update", 100, 10, "memset", "layered"), {"library": 17}, 1.6),
+        ("worst_route", Case("update", 1000, 1000, "mixed"), {"raw_whole": 3}, 3),
+        ("worst_route", Case("capture", 100, 100), {"raw": 2}, 4.5),
+    ],
+)
+def test_a_missed_target_fails_only_the_check(run, name, case, medians, ratio):
+    run.set(case, **medians)
+    assert run.report("--check").returncode == 1
+    missed = {name: entry["ratio"] for name, entry in run.ratios().items() if not entry["met"]}
+    assert missed == {name: pytest.approx(ratio)}
+    assert (run.reports / "index.html").read_text().count("✗ missed") == 1
+
+
+def test_without_the_check_a_miss_is_only_reported(run):
+    run.set(Case("launch", 100), library=20)
+    finished = run.report()
+    assert finished.returncode == 0
+    assert "MISSED in launch/work=kernel/shape=chain/nodes=100/" in finished.stdout
+
+
+def test_the_crossover_is_interpolated(run):
+    run.set(Case("update", 1000, 100), raw_patch=30, raw_whole=60)
+    run.set(Case("update", 1000, 1000), raw_patch=300, raw_whole=240)
+    results = read_run(run.save()).results
+    assert whole_update_pays_from(results, "kernel", 1000) == pytest.approx(0.4)
+    assert whole_update_pays_from(results, "memset", 1000) is None
+
+
+def test_a_graph_pays_back_by_its_saving_on_each_launch(run):
+    run.set(Case("build", 100), "finished", library=1000)
+    run.set(Case("launch", 100), "finished", library=100)
+    run.set(Case("stream", 100, 100), "finished", raw=300)
+    run.set(Case("build", 1), "finished", library=50)
+    results = read_run(run.save()).results
+    assert launches_to_pay_back(results, "kernel", 100) == 5  # 1,400 against 1,500
+    assert launches_to_pay_back(results, "kernel", 1) is None
+
+
+def test_text_stays_text(run):
+    run.document["context"]["gpu"] = "<b>R&D</b>"
+    run.report()
+    assert "&lt;b&gt;R&amp;D" in (run.reports / "index.html").read_text()
+    assert ElementTree.parse(run.reports / "routes.svg").findall(".//{*}polyline")
+
+
+def test_durations_have_three_digits():
+    times = [0.4217, 46.04, 999.7, 26271, 1e6]
+    assert list(map(duration, times)) == ["422 ns", "46 µs", "1 ms", "26.3 ms", "1 s"]
+
+
+def assert_no_report(finished, reports, words):
+    assert finished.returncode == 2
+    assert words in finished.stderr
+    assert list(reports.iterdir()) == []
+
+
+def test_a_smoke_run_gives_no_figure(run, smoke):
+    assert_no_report(bench(run.build, "--from", smoke), run.reports, "no measurement of a GPU")
+
+
+def test_a_failed_benchmark_gives_no_figure(run):
+    run.entry(Case("whole", 10, 1)).update(error_occurred=True, error_message="node 5 wrote 1")
+    assert_no_report(run.report(), run.reports, "failed: node 5 wrote 1")
+
+
+def test_a_missing_benchmark_is_named(run):
+    run.document["benchmarks"].remove(run.entry(Case("launch", 100)))
+    assert_no_report(run.report(), run.reports, "lacks launch/work=kernel/shape=chain/nodes=100/")
+
+
+def test_another_file_is_refused(run):
+    run.document = {"cells": []}
+    assert_no_report(run.report(), run.reports, "is not the output of graphlet-bench")
+
+
+@pytest.mark.parametrize(
+    ("driver", "words"),
+    [("/no/libcuda.so", "need a GPU"), (os.environ["GRAPHLET_DRIVER"], "say nothing about a GPU")],
+    ids=["none", "reference"],
+)
+def test_without_a_gpu_it_says_why(run, driver, words):
+    (run.build / "benchmarks").symlink_to(BENCH.parent)
+    assert_no_report(bench(run.build, GRAPHLET_DRIVER=driver), run.reports, words)
+    skipped = subprocess.run([BENCH, "--skip-status"], env={"GRAPHLET_DRIVER": driver})
+    assert skipped.returncode == 77
