@@ -18,6 +18,7 @@ graphlet_lib = library(
   'src/explain.cpp',
   'src/graph.cpp',
   'src/hazards.cpp',
+  'src/image.cpp',
   'src/instance.cpp',
   'src/instantiate.cpp',
   'src/issue.cpp',

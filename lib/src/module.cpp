@@ -1,10 +1,7 @@
-#include <cerrno>
-#include <fstream>
 #include <graphlet/module.hpp>
-#include <sstream>
-#include <system_error>
 #include <vector>
 
+#include "image.hpp"
 #include "release.hpp"
 #include "text.hpp"
 
@@ -24,13 +21,6 @@ struct FunctionState : Resource {
 const FunctionState& function_state(const Owner& owner) {
   if (!owner) detail::throw_empty("Function");
   return static_cast<const FunctionState&>(*owner);
-}
-
-/// The driver takes PTX as plain ASCII. Binary images are the ones that hold a NUL.
-void tidy_if_text(std::string& image) {
-  if (image.find('\0') != std::string::npos) return;
-  if (image.starts_with("\xEF\xBB\xBF")) image.erase(0, 3);
-  std::erase(image, '\r');
 }
 
 }  // namespace
@@ -66,6 +56,9 @@ void Function::set_attribute(CUfunction_attribute attribute, int value) const {
 }
 
 Module::Module(const Device& device, const void* image) : device_{device} {
+  if (image == nullptr)
+    throw Error{CUDA_ERROR_INVALID_VALUE, "cannot load GPU code: the image is null"};
+  image = detail::without_byte_order_mark(static_cast<const char*>(image));
   const detail::BesideCapture scope{device};
   CUlibrary library = nullptr;
   check(driver().LibraryLoadData(&library, image, nullptr, nullptr, 0, nullptr, nullptr, 0),
@@ -75,18 +68,7 @@ Module::Module(const Device& device, const void* image) : device_{device} {
 }
 
 Module Module::load(const Device& device, const std::filesystem::path& file) {
-  const std::ifstream in{file, std::ios::binary};
-  if (!in) {
-    throw Error{CUDA_ERROR_FILE_NOT_FOUND,
-                cat("cannot read ", file.string(), ": ", std::generic_category().message(errno))};
-  }
-  std::ostringstream contents;
-  contents << in.rdbuf();
-  std::string image = std::move(contents).str();
-  if (image.empty()) {
-    throw Error{CUDA_ERROR_INVALID_IMAGE, cat("cannot load ", file.string(), ": it holds nothing")};
-  }
-  tidy_if_text(image);
+  const std::string image = detail::read_image(file);
   try {
     return Module{device, image.c_str()};
   } catch (const MissingEntryPoint&) {

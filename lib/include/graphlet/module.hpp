@@ -40,12 +40,12 @@ class Function {
   Owner owner_;
 };
 
-/// A loaded fatbin, cubin or PTX.
+/// A loaded fatbin, cubin or PTX. PTX may have CRLF line ends and a byte order mark.
 class Module {
  public:
   /// From an image in memory, which may be dropped afterwards. PTX must end with a NUL.
   Module(const Device& device, const void* image);
-  /// From a file. PTX may have CRLF line ends and a byte order mark.
+  /// From a file. Throws if it is unreadable, empty or cut short.
   [[nodiscard]] static Module load(const Device& device, const std::filesystem::path& file);
 
   /// These throw if the module has no such name. C++ names are mangled.
