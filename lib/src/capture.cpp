@@ -62,6 +62,45 @@ void set_frontier(const Tree& tree, const Stream& stream, std::span<const Link> 
         "set the dependencies of a capture");
 }
 
+// No node can be removed during a capture. So in these two, a failure after the driver has taken
+// the node spoils the capture, lest a scope that catches the error go on with a node that nobody
+// owns.
+
+Id add_at_frontier(Tree& tree, const Stream& stream, Params params) {
+  const Id id = detail::add_node(tree, 0, std::move(params), frontier(tree, stream));
+  try {
+    set_frontier(tree, stream, std::array{Link{id, {}}});
+  } catch (const Error&) {
+    tree.retire(detail::half_a_node);
+    throw;
+  }
+  return id;
+}
+
+Id add_by_call(Tree& tree, const Stream& stream, Params params) {
+  const detail::Action action{"capture", params};
+  detail::tag_as_captured(params);
+  detail::settle(params, nullptr, tree.device, action);
+  std::unique_ptr<detail::Pin> pin = tree.exposed ? tree.pin({params}) : nullptr;
+  if (const CUresult result = detail::issue(params, stream.handle(), tree.device)) {
+    action.refuse(detail::explain(params, tree.device).with(result));
+  }
+  std::span<const CUgraphNode> made;
+  try {
+    made = capture_info(stream).frontier;
+    if (made.size() != 1 || tree.find(made.front()) != detail::no_id) {
+      action.refuse({"the driver did not record it as one node", "", CUDA_ERROR_UNKNOWN});
+    }
+  } catch (const Error&) {
+    tree.retire(detail::half_a_node);
+    throw;
+  }
+  if (const auto* allocate = std::get_if<Allocate>(&params)) tree.known.remember(allocate->memory);
+  const Id id = tree.enlist(0, made.front(), {std::move(params)});
+  tree.node(id).pin = std::move(pin);
+  return id;
+}
+
 CUstreamCaptureMode raw_mode(CaptureMode mode) {
   return mode == CaptureMode::global    ? CU_STREAM_CAPTURE_MODE_GLOBAL
          : mode == CaptureMode::relaxed ? CU_STREAM_CAPTURE_MODE_RELAXED
@@ -138,15 +177,16 @@ struct detail::Recording {
       tree->destined_for.push_back(target->raw);
     }
     scope(capture);
+    if (tree->retired()) tree->require_alive();
     for (const Stream& side : forks) join(stream, side);
   }
 
-  /// A failed join needs no error of its own: it leaves a capture whose end fails, and says why.
   static void join(const Stream& stream, const Stream& side) {
     const Event joint{stream.device()};
-    if (driver().EventRecord(joint.handle(), side.handle()) == CUDA_SUCCESS) {
-      driver().StreamWaitEvent(stream.handle(), joint.handle(), 0);
-    }
+    const CUresult recorded = driver().EventRecord(joint.handle(), side.handle());
+    if (recorded == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED) return;  // end() explains that.
+    check(recorded, "join a forked stream");
+    stream.wait(joint);
   }
 
   void end(const Stream& stream) {
@@ -175,27 +215,9 @@ struct detail::Recording {
 Node Capture::add(Params params) const {
   Tree& tree = Recording::tree_of(*this);
   const InContext scope{tree.device};
-  if (!detail::has_stream_call(params)) {
-    const Id id = detail::add_node(tree, 0, std::move(params), frontier(tree, stream_));
-    set_frontier(tree, stream_, std::array{Link{id, {}}});
-    return tree.handle_to(id);
-  }
-
-  const detail::Action action{"capture", params};
-  detail::tag_as_captured(params);
-  detail::settle(params, nullptr, tree.device, action);
-  std::unique_ptr<detail::Pin> pin = tree.exposed ? tree.pin({params}) : nullptr;
-  if (const CUresult result = detail::issue(params, stream_.handle(), tree.device)) {
-    action.refuse(detail::explain(params, tree.device).with(result));
-  }
-  const std::span made = capture_info(stream_).frontier;
-  if (made.size() != 1 || tree.find(made.front()) != detail::no_id) {
-    action.refuse({"the driver did not record it as one node", "", CUDA_ERROR_UNKNOWN});
-  }
-  if (const auto* allocate = std::get_if<Allocate>(&params)) tree.known.remember(allocate->memory);
-  const Id id = tree.enlist(0, made.front(), {std::move(params)});
-  tree.node(id).pin = std::move(pin);
-  return tree.handle_to(id);
+  return tree.handle_to(detail::has_stream_call(params)
+                            ? add_by_call(tree, stream_, std::move(params))
+                            : add_at_frontier(tree, stream_, std::move(params)));
 }
 
 Capture Capture::fork(const Stream& side) const {

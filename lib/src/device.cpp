@@ -5,6 +5,17 @@
 #include "text.hpp"
 
 namespace graphlet {
+namespace {
+
+void release_context(CUdevice device) {
+  if (detail::InCallback::active()) {
+    detail::release_soon(Owner{nullptr, [device](Resource*) { release_context(device); }});
+  } else {
+    detail::quietly([&] { driver().DevicePrimaryCtxRelease(device); });
+  }
+}
+
+}  // namespace
 
 Device::Device(int ordinal) : ordinal_{ordinal} {
   check(driver().Init(0), "start the CUDA driver");
@@ -12,9 +23,7 @@ Device::Device(int ordinal) : ordinal_{ordinal} {
 
   CUcontext context = nullptr;
   check(driver().DevicePrimaryCtxRetain(&context, handle_), "retain the primary context");
-  context_.reset(context, [device = handle_](CUcontext) {
-    detail::quietly([&] { driver().DevicePrimaryCtxRelease(device); });
-  });
+  context_.reset(context, [device = handle_](CUcontext) { release_context(device); });
 
   CUcontext current = nullptr;
   check(driver().CtxGetCurrent(&current), "read the current context");

@@ -45,6 +45,9 @@ class Resolver {
 };
 
 void* open_library(const std::string& path) {
+  // dlopen would take that for the program itself.
+  if (path.empty())
+    throw Error{CUDA_ERROR_INVALID_VALUE, "cannot load a driver: its path is empty"};
   if (void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) return library;
   // dlerror() names the file that it could not find, which may be one that the driver needs.
   const std::string cause = dlerror();

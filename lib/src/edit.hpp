@@ -7,6 +7,9 @@
 
 namespace graphlet::detail {
 
+/// For Tree::retire(), when the driver fails after taking a node and will not give it back.
+inline constexpr const char* half_a_node = "was left with half a node by a failure of the driver";
+
 Id add_node(Tree& tree, Id level, Params&& params, std::vector<Link> after);
 void replace_node(Tree& tree, Id id, Params&& params);
 void replace_argument(Tree& tree, Id id, std::size_t index, Argument&& value);

@@ -52,14 +52,24 @@ CUgraphConditionalHandle handle_here(Tree& tree, const Condition& condition, con
   return stand_in;
 }
 
-/// Records the driver's copy of `child`, or the graph itself if it was moved.
-void take_child(Tree& tree, Id id, const Child& child) {
+/// Records the driver's copy of `child`. The edit has been made, so if the copy cannot be read now,
+/// the node keeps all that it might need and the next use reads it.
+void record_copy(Tree& tree, Id id, const Child& child) {
   Tree& source = Access::tree(child.graph);
-  const NodeState& node = tree.node(id);
-  const bool moved = child.ownership == Ownership::move;
-  tree.attach_levels(id,
-                     moved ? std::vector{source.raw->handle} : inner_graphs(node.handle, child));
-  tree.mirror(node.first_inner, source, Access::level(child.graph), child.ownership);
+  NodeState& node = tree.node(id);
+  try {
+    tree.attach_levels(id, inner_graphs(node.handle, child));
+    tree.mirror(node.first_inner, source, Access::level(child.graph), Ownership::copy);
+  } catch (const Error&) {
+    tree.forget_inside(node);
+    std::vector<Owner> needed{node.record.kept};
+    for (Id inner = 0; inner < source.size(); ++inner) {
+      if (source.has(inner)) needed.push_back(own(owners(source.node(inner).record)));
+    }
+    node.record.kept = own(std::move(needed));
+    node.pin = nullptr;
+    tree.stale = true;
+  }
 }
 
 /// What the tree remembers of a child node.
@@ -70,10 +80,11 @@ Record child_record(const Child& child) {
 
 /// Once the driver has taken a moved graph there is no way back, so nothing after that may fail:
 /// pins are left for the next refresh() to make.
-void finish_move(Tree& tree, Id id, const Child& child) {
+void record_move(Tree& tree, Id id, const Child& child) {
   Tree& source = Access::tree(child.graph);
   const bool exposed = std::exchange(tree.exposed, false);
-  take_child(tree, id, child);
+  tree.attach_levels(id, std::array{source.raw->handle});
+  tree.mirror(tree.node(id).first_inner, source, 0, Ownership::move);
   tree.exposed = exposed;
   source.raw->destroy.cancel();
   source.retire("was moved into a parent graph");
@@ -87,6 +98,11 @@ CUresult rehearse(const Kernel& kernel, CUgraphNodeParams& raw, const Device& de
   CUgraphNode node = nullptr;
   const CUresult result = driver().GraphAddNode(&node, scratch, nullptr, nullptr, 0, &raw);
   return result != CUDA_SUCCESS ? result : write_attributes(node, {}, kernel.attributes);
+}
+
+void take_back(Tree& tree, CUgraphNode node) {
+  tree.reordered = true;
+  if (driver().GraphDestroyNode(node) != CUDA_SUCCESS) tree.retire(half_a_node);
 }
 
 /// Parameters and attributes must fit each other after every call, so changed attributes that
@@ -132,19 +148,7 @@ void replace_child(Tree& tree, Id id, Child child) {
   tree.forget_inside(node);
   node.record = std::move(record);
   node.pin = std::move(pin);
-  try {
-    take_child(tree, id, child);
-  } catch (const Error&) {
-    // The edit is made and cannot be taken back. Keep all it needs, and read it at the next use.
-    tree.forget_inside(node);
-    Tree& source = Access::tree(child.graph);
-    std::vector<Owner> needed{node.record.kept};
-    for (Id inner = 0; inner < source.size(); ++inner) {
-      if (source.has(inner)) needed.push_back(own(owners(source.node(inner).record)));
-    }
-    node.record.kept = own(std::move(needed));
-    tree.stale = true;
-  }
+  record_copy(tree, id, child);
 }
 
 }  // namespace
@@ -210,7 +214,7 @@ Id add_node(Tree& tree, Id level, Params&& params, std::vector<Link> after) {
   }
   if (result == CUDA_SUCCESS && has_attributes) {
     result = write_attributes(handle, {}, kernel->attributes);
-    if (result != CUDA_SUCCESS) driver().GraphDestroyNode(handle);
+    if (result != CUDA_SUCCESS) take_back(tree, handle);
   }
   if (result != CUDA_SUCCESS) explain_and_refuse(tree, action, result);
 
@@ -227,16 +231,8 @@ Id add_node(Tree& tree, Id level, Params&& params, std::vector<Link> after) {
 
   if (raw.type == CU_GRAPH_NODE_TYPE_CONDITIONAL) {
     tree.attach_levels(id, {raw.conditional.phGraph_out, raw.conditional.size});
-  } else if (source && moving) {
-    finish_move(tree, id, *source);
   } else if (source) {
-    try {
-      take_child(tree, id, *source);
-    } catch (const Error&) {
-      driver().GraphDestroyNode(handle);
-      tree.forget(id);
-      throw;
-    }
+    moving ? record_move(tree, id, *source) : record_copy(tree, id, *source);
   }
   return id;
 }

@@ -1,5 +1,6 @@
 #include "encode.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "access.hpp"
@@ -32,9 +33,14 @@ void encode_place(const Operand& side, Pointer& host, CUdeviceptr& device, CUarr
   }
 }
 
-[[noreturn, maybe_unused]] void needs_newer_toolkit(const char* feature) {
+/// For a field that an older driver would not know, and might ignore.
+void require_cuda(int since, const char* feature) {
+  const int have = std::min(driver().version, CUDA_VERSION);
+  if (have >= since) return;
   throw Error{CUDA_ERROR_NOT_SUPPORTED,
-              cat("cannot use ", feature, ": Graphlet was built with a toolkit that lacks them")};
+              cat(feature, " came with CUDA ", version_text(since), ", and ",
+                  have == CUDA_VERSION ? "Graphlet was built with " : "the driver has ",
+                  version_text(have))};
 }
 
 }  // namespace
@@ -193,10 +199,9 @@ void Encoded::encode(const Allocate& allocate) {
   pool.location = {CU_MEM_LOCATION_TYPE_DEVICE, allocate.device.value_or(0)};
   if (allocate.type == Memory::pinned) pool.location = {CU_MEM_LOCATION_TYPE_HOST, 0};
   if (allocate.type == Memory::managed) {
+    require_cuda(13000, "managed allocation nodes");
 #if CUDA_VERSION >= 13000
     pool.allocType = CU_MEM_ALLOCATION_TYPE_MANAGED;
-#else
-    needs_newer_toolkit("managed allocation nodes");
 #endif
   }
   if (allocate.access.empty()) return;
@@ -217,10 +222,9 @@ void Encoded::encode(const Child& child) {
   node_.type = CU_GRAPH_NODE_TYPE_GRAPH;
   node_.graph.graph = Access::tree(child.graph).level(Access::level(child.graph)).handle;
   if (child.ownership == Ownership::move) {
+    require_cuda(12090, "moved child graphs");
 #if CUDA_VERSION >= 12090
     node_.graph.ownership = CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE;
-#else
-    needs_newer_toolkit("moved child graphs");
 #endif
   }
 }

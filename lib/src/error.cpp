@@ -1,5 +1,7 @@
 #include <graphlet/error.hpp>
 
+#include "text.hpp"
+
 namespace graphlet {
 namespace {
 
@@ -17,8 +19,8 @@ Error::Error(CUresult code, std::string_view what, std::string_view advice)
 // Naming the result would call cuGetErrorName, which may be the very entry point that is missing.
 MissingEntryPoint::MissingEntryPoint(const char* name, int since)
     : Error{CUDA_ERROR_NOT_FOUND,
-            "the driver lacks " + std::string{name} + ", which came with CUDA " +
-                std::to_string(since / 1000) + "." + std::to_string(since % 1000 / 10),
+            detail::cat("the driver lacks ", name, ", which came with CUDA ",
+                        detail::version_text(since)),
             Verbatim{}},
       name_{name},
       since_{since} {}

@@ -142,6 +142,16 @@ Refusal flaw(const Allocate& allocate) {
               counted(allocate.access.size(), "access right"), " in a graph")};
 }
 
+Refusal flaw(const Conditional& conditional) {
+  using Type = Conditional::Type;
+  const bool recent = conditional.type == Type::if_else || conditional.type == Type::switch_case;
+  if (recent && driver().version < 12080) {
+    return {"else and switch came with CUDA 12.8, and the driver has " +
+            version_text(driver().version)};
+  }
+  return {"", "A condition serves one node, in the graph that made it or inside that."};
+}
+
 /// Memory types that can replace one another in an executable's copy.
 int family(const Operand& side) {
   switch (side.memory()) {
@@ -220,7 +230,7 @@ Refusal difference(const Kernel& from, const Kernel& to, const ExecutableOptions
 
 }  // namespace
 
-Refusal Refusal::with(CUresult result) && {
+bool is_verdict(CUresult result) {
   constexpr std::array verdicts{CUDA_ERROR_INVALID_VALUE,
                                 CUDA_ERROR_NOT_SUPPORTED,
                                 CUDA_ERROR_ILLEGAL_STATE,
@@ -228,9 +238,7 @@ Refusal Refusal::with(CUresult result) && {
                                 CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES,
                                 CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
                                 CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE};
-  if (std::ranges::find(verdicts, result) == verdicts.end()) return {.code = result};
-  code = result;
-  return std::move(*this);
+  return std::ranges::find(verdicts, result) != verdicts.end();
 }
 
 Refusal explain_edge(const Params& from, const Params& to, EdgeData data) {
@@ -252,10 +260,7 @@ Refusal explain(const Params& params, const Device& device) {
                           [](const Allocate& allocate) { return flaw(allocate); },
                           [](const BatchMemOp& batch) { return flaw(batch); },
                           [](const Free& free) { return flaw(free); },
-                          [](const Conditional&) {
-                            return Refusal{
-                                "", "A condition serves one node. Else and switch need CUDA 12.8."};
-                          },
+                          [](const Conditional& conditional) { return flaw(conditional); },
                           [](const auto&) { return Refusal{}; }},
                     params);
 }

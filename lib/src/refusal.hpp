@@ -12,6 +12,9 @@
 
 namespace graphlet::detail {
 
+/// Whether the result judges the request, unlike a lack of memory or an earlier fault.
+[[nodiscard]] bool is_verdict(CUresult result);
+
 struct Refusal {
   std::string cause;
   std::string advice;
@@ -19,9 +22,12 @@ struct Refusal {
   bool taken = false;  ///< All that is known to be wrong is that the graph has an executable.
 
   explicit operator bool() const noexcept { return !cause.empty(); }
-  /// This as the reason for the driver's result. One that is no verdict on the request, such as a
-  /// lack of memory or an earlier fault, stands alone.
-  [[nodiscard]] Refusal with(CUresult result) &&;
+  /// This as the reason for the driver's result, if that is a verdict.
+  [[nodiscard]] Refusal with(CUresult result) && {
+    if (!is_verdict(result)) return {.code = result};
+    code = result;
+    return std::move(*this);
+  }
   /// Throws "cannot <action>: <cause> (<code>). <advice>".
   [[noreturn]] void raise(std::string_view action) const {
     throw Error{code, cat("cannot ", action, cause.empty() ? "" : ": ", cause), advice};

@@ -127,7 +127,8 @@ Cleanup::~Cleanup() {
     return;
   }
   std::optional<BesideCapture> scope;
-  quietly([&] { scope.emplace(*device_); });
+  // Without a context the release would fail, and there is no later chance.
+  for (int tries = 0; tries < 2 && !scope; ++tries) quietly([&] { scope.emplace(*device_); });
   quietly(action_);
 }
 
@@ -146,7 +147,8 @@ void release_soon(Owner resource) {
 
 void collect_oldest() { ReleaseQueue::instance().collect(ReleaseQueue::Reach::oldest); }
 
-Pin::Pin(const Device& device, CUgraph graph, std::vector<Owner> owners) {
+Pin::Pin(const Device& device, const std::shared_ptr<CUgraph_st>& graph,
+         std::vector<Owner> owners) {
   if (owners.empty()) return;
   auto payload = std::make_unique<Owner>(own(std::move(owners)));
   CUuserObject object = nullptr;
@@ -157,8 +159,12 @@ Pin::Pin(const Device& device, CUgraph graph, std::vector<Owner> owners) {
   ++ReleaseQueue::instance().pins;
 
   const Cleanup our_reference{device, [object] { driver().UserObjectRelease(object, 1); }};
-  check(driver().GraphRetainUserObject(graph, object, 1, 0), "attach a user object to the graph");
-  unpin_ = {device, [graph, object] { driver().GraphReleaseUserObject(graph, object, 1); }};
+  check(driver().GraphRetainUserObject(graph.get(), object, 1, 0),
+        "attach a user object to the graph");
+  unpin_ = {device, [home = std::weak_ptr{graph}, object] {
+              if (const auto alive = home.lock())
+                driver().GraphReleaseUserObject(alive.get(), object, 1);
+            }};
 }
 
 }  // namespace detail

@@ -127,11 +127,11 @@ void release_soon(Owner resource);
 void collect_oldest();
 
 /// Keeps resources alive through a user object of a raw graph, so that its raw clones, parents and
-/// executables do too. Destroying the pin takes it off that graph.
+/// executables do too. Destroying the pin takes it off that graph, if that still lives.
 class Pin {
  public:
   Pin() = default;
-  Pin(const Device& device, CUgraph graph, std::vector<Owner> owners);
+  Pin(const Device& device, const std::shared_ptr<CUgraph_st>& graph, std::vector<Owner> owners);
 
   /// Leaves it on the graph for good.
   void leave() noexcept { unpin_.cancel(); }

@@ -41,11 +41,13 @@ void copy_now(const Stream& stream, const Span& span, CUdeviceptr to, CUdevicept
   }
   // The driver copies between two host buffers at once, not in the stream's order.
   if (is_host(span.memory())) stream.synchronize();
+  const InContext scope{stream.device()};
   if (size != 0) {
-    const InContext scope{stream.device()};
     check(driver().MemcpyAsync(to, from, size, stream.handle()), "copy between host and device");
   }
-  stream.synchronize();
+  // Both sides may be freed once this returns or throws, so a failed wait gets a second try.
+  if (driver().StreamSynchronize(stream.handle()) != CUDA_SUCCESS) stream.synchronize();
+  collect();
 }
 
 }  // namespace

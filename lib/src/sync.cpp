@@ -94,16 +94,16 @@ std::vector<Link> Tree::read_links(CUgraphNode handle) {
 }
 
 std::unique_ptr<Pin> Tree::pin(const Record& record) const {
-  return exposed ? std::make_unique<Pin>(device, raw->handle, owners(record)) : nullptr;
+  return exposed ? std::make_unique<Pin>(device, shared_handle(), owners(record)) : nullptr;
 }
 
 void Tree::expose() {
   if (exposed) return;
   const InContext scope{device};
-  Pin kept_so_far{device, raw->handle, kept};
+  Pin kept_so_far{device, shared_handle(), kept};
   std::vector<std::unique_ptr<Pin>> pins(size());
   for (Id id = 0; id < size(); ++id) {
-    if (has(id)) pins[id] = std::make_unique<Pin>(device, raw->handle, owners(node(id).record));
+    if (has(id)) pins[id] = std::make_unique<Pin>(device, shared_handle(), owners(node(id).record));
   }
   kept_pins_.push_back(std::move(kept_so_far));
   for (Id id = 0; id < size(); ++id) {

@@ -47,6 +47,11 @@ inline std::string counted(std::size_t count, std::string_view noun) {
   return cat(count, " ", noun, count == 1 ? "" : "s");
 }
 
+/// "12.3" for 12030.
+inline std::string version_text(int version) {
+  return cat(version / 1000, ".", version % 1000 / 10);
+}
+
 /// "a kernel", "an event".
 inline std::string one(std::string_view noun) {
   return cat(noun.find_first_of("aeiou") == 0 ? "an " : "a ", noun);

@@ -98,21 +98,40 @@ void copy_level(Tree& aside, Id from, Tree& target, Id into, const std::vector<L
     add_edge(target, copies[link.from], copies[to], link.data);
 }
 
+bool remove_all(Tree& target, const std::vector<Id>& added) {
+  try {
+    for (const Id id : std::views::reverse(added)) remove_node(target, id);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+/// An error, with the harm that it did.
+struct Aggravated : Error {
+  Aggravated(const Error& error, std::string_view harm)
+      : Error{error.code(), cat(harm, ": ", error.what()), Verbatim{}} {}
+};
+
 }  // namespace
 
 std::vector<Id> transplant(Tree& aside, Tree& target, Id level, const std::vector<Link>& after) {
   require_movable(aside);
   const InContext scope{target.device};
   const Id first = target.size();
+  const std::size_t conditions = target.conditions.size();
   std::vector<Id> added;
   try {
     rebind_conditions(aside, target);
     copy_level(aside, 0, target, level, after, added);
     rebind_arguments(aside, target, first);
     for (const Owner& resource : aside.kept) target.keep(resource);
-  } catch (const Error&) {
-    for (const Id id : std::views::reverse(added)) remove_node(target, id);
-    throw;
+  } catch (const Error& error) {
+    // The driver destroys no condition, and no node of a graph with memory nodes or in capture.
+    const bool removed = remove_all(target, added);
+    if (removed && target.conditions.size() == conditions) throw;
+    throw Aggravated{error, cat("the graph is left with ",
+                                removed ? "an unused condition" : "part of the captured work")};
   }
   return added;
 }

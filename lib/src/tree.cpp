@@ -206,7 +206,7 @@ void Tree::edits_since(std::uint64_t time, std::vector<Id>& out) const {
 void Tree::keep(Owner resource) {
   require_unsealed(resource);
   if (!resource || kept_once_.contains(resource.get())) return;
-  if (exposed) kept_pins_.emplace_back(device, raw->handle, std::vector{resource});
+  if (exposed) kept_pins_.emplace_back(device, shared_handle(), std::vector{resource});
   kept_once_.insert(resource.get());
   kept.push_back(std::move(resource));
 }

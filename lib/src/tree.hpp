@@ -64,6 +64,7 @@ class Tree : public std::enable_shared_from_this<Tree> {
   void take_ownership();
   /// Drops everything; later uses throw, saying that the graph `happened`.
   void retire(const char* happened) noexcept;
+  [[nodiscard]] bool retired() const { return retired_ != nullptr; }
   /// Throws if the tree is retired, or belongs to a capture that has been invalidated.
   void require_alive() const {
     if (retired_ != nullptr || capturing_on != nullptr) [[unlikely]] {
@@ -148,6 +149,7 @@ class Tree : public std::enable_shared_from_this<Tree> {
   void sync(Id level);
   void sync_inside(Id id);
   void leave_pins() noexcept;
+  [[nodiscard]] std::shared_ptr<CUgraph_st> shared_handle() const { return {raw, raw->handle}; }
 
   std::vector<std::unique_ptr<NodeState>> nodes_;
   std::deque<Level> levels_;

@@ -58,6 +58,9 @@ struct Instance::Comparison {
 };
 
 Instance::Comparison Instance::compare(Tree& tree) {
+  if (tree.device.context() != device_.context()) {
+    Refusal{"the graph is for another GPU"}.raise("update the executable");
+  }
   tree.refresh();
   const std::shared_ptr<const Shape>& shape = tree.shape();
   const auto mapping = std::ranges::find_if(
@@ -264,9 +267,6 @@ Refusal Instance::try_rebuild(Tree& tree, const Comparison& comparison, bool for
 }
 
 UpdateReport Instance::update(Tree& tree, Route route) {
-  if (tree.device.context() != device_.context()) {
-    Refusal{"the graph is for another GPU"}.raise("update the executable");
-  }
   const InContext scope{device_};
   Comparison comparison = compare(tree);
   for (const Id id : changed_) {
@@ -301,6 +301,7 @@ UpdateReport Instance::update(Tree& tree, Route route) {
   Refusal outcome = try_rebuild(tree, comparison, false);
   if (!failed(outcome)) return done(Method::rebuilt, std::move(why.cause));
   if (route == Route::rebuild) outcome.raise("rebuild the executable");
+  if (!is_verdict(why.code)) why.raise("update the executable");
   outcome.raise(cat("update the executable in place (", why.cause, "), nor rebuild it"));
 }
 

@@ -81,6 +81,7 @@ using CaptureScope = std::function<void(Capture&)>;
 ///
 /// The driver destroys the target of a failed capture, so this captures aside and then copies.
 /// It refuses what cannot be copied: memory nodes, opaque nodes and foreign conditionals.
+/// If the driver fails during the copy and will not undo a step, the error says what is left.
 std::vector<Node> capture_into(const GraphView& target, const Stream& stream,
                                const CaptureScope& scope, const std::vector<Dependency>& after = {},
                                CaptureMode mode = CaptureMode::this_thread);
