@@ -22,6 +22,19 @@ CUstreamCaptureMode capture_mode() {
   return mode;
 }
 
+/// A driver runs the destructors of user objects some time later; the reference can be told to.
+void release_until(const std::function<bool()>& done) {
+  gl::drain();
+  for (int round = 0; round < (control() ? 4 : 500) && !done(); ++round) {
+    if (control()) {
+      control().live_objects(nullptr);
+    } else {
+      std::this_thread::sleep_for(std::chrono::milliseconds{1});
+    }
+    gl::drain();
+  }
+}
+
 }  // namespace
 
 void check_error(const gl::Error* thrown, CUresult code, std::string_view words, const char* file,
@@ -40,22 +53,12 @@ testing::AssertionResult contains(std::string_view text, std::string_view words)
 bool on_reference() { return static_cast<bool>(control()); }
 
 std::string live_objects() {
-  // A driver runs the destructors of user objects on a thread of its own, some time later.
-  for (int round = 0; round < 1000 && gl::drain() != 0; ++round) {
-    if (control()) control().live_objects(nullptr);
-    std::this_thread::sleep_for(std::chrono::microseconds{round});
-  }
+  release_until([] { return gl::collect() == 0; });
   return control() ? control().live_objects(nullptr) : "";
 }
 
 bool is_released(const std::weak_ptr<gl::Resource>& resource) {
-  // Not until drain() gives 0: other resources may rightly stay pinned to a raw graph.
-  const int rounds = control() ? 3 : 200;
-  for (int round = 0; round < rounds && !resource.expired(); ++round) {
-    if (control()) control().live_objects(nullptr);
-    gl::drain();
-    std::this_thread::sleep_for(std::chrono::microseconds{round});
-  }
+  release_until([&] { return resource.expired(); });
   return resource.expired();
 }
 

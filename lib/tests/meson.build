@@ -1,29 +1,49 @@
+bare_driver = shared_module('bare-driver', 'bare_driver.cpp', dependencies: cuda_headers)
+
 library_tests = executable(
   'library-tests',
   'bad_parameters_test.cpp',
   'bad_structure_test.cpp',
+  'driver_test.cpp',
   'empty_objects_test.cpp',
+  'failing_executable_test.cpp',
+  'failing_graph_test.cpp',
+  'failing_resources_test.cpp',
   'fixture.cpp',
+  'layer.cpp',
   'main.cpp',
+  'module_test.cpp',
+  'threads_test.cpp',
   cpp_args: [
     '-DREFERENCE_DRIVER="@0@"'.format(reference_path),
+    '-DBARE_DRIVER="@0@"'.format(bare_driver.full_path()),
     '-DKERNELS_FATBIN="@0@"'.format(kernels_fatbin.full_path()),
     '-DKERNELS_CUBIN="@0@"'.format(kernels_cubin.full_path()),
     '-DKERNELS_PTX="@0@"'.format(kernels_ptx.full_path()),
   ],
   dependencies: [graphlet_dep, kernels_dep, coverage_hook, dependency('gtest')],
 )
-library_test_files = [reference_driver, kernels_fatbin, kernels_cubin, kernels_ptx]
-reference_env = {'GRAPHLET_DRIVER': reference_path}
+library_test_files = [reference_driver, bare_driver, kernels_fatbin, kernels_cubin, kernels_ptx]
 
-test(
-  'reference.library',
-  library_tests,
-  env: reference_env,
-  depends: library_test_files,
-  suite: ['unit', 'lib'],
-  timeout: 300,
-)
+# Name: the GoogleTest filter, and what the reference driver pretends to be.
+foreach name, setting : {
+  'library': ['-Threads.*', {}],
+  'library-threads': ['Threads.*', {}],
+  'library-cuda-11.8': ['Cuda11.*', {'GRAPHLET_REFERENCE_VERSION': '11080'}],
+  'library-cuda-12.4': ['Cuda12_4.*', {'GRAPHLET_REFERENCE_VERSION': '12040'}],
+  'library-turing': ['Turing.*', {'GRAPHLET_REFERENCE_ARCH': '75'}],
+}
+  test(
+    'reference.' + name,
+    library_tests,
+    args: '--gtest_filter=' + setting[0],
+    env: setting[1] + {'GRAPHLET_DRIVER': reference_path},
+    depends: library_test_files,
+    suite: ['unit', 'lib'] + (name == 'library-threads' ? ['threads'] : []),
+    timeout: 300,
+  )
+endforeach
+
 test(
   'gpu.library',
   library_tests,
