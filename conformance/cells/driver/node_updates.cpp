@@ -84,7 +84,10 @@ Matrix updates_in_settings() {
           .checks(setting_axis.is("disabled"), rule::disabled_node_is_empty));
 }
 
-CELL(driver, update_in, updates_in_settings()) { check_both_ways(cell, cell[setting_axis]); }
+// driver.update crosses change and route in full; here each change meets each setting.
+CELL(driver, update_in, updates_in_settings().pairwise()) {
+  check_both_ways(cell, cell[setting_axis]);
+}
 
 const Axis<Named<CUresult (Work::*)(CUgraphNode) const>> setter_axis{
     "call", {{"typed", &Work::set_typed}, {"generic", &Work::set_generic}}};

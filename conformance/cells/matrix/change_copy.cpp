@@ -116,7 +116,9 @@ class IssuedCopy : public Copy {
   void record(Recorder& recorder, Version version) override {
     const auto copy = std::get<gl::Memcpy>(params(version));
     const gl::Node node = recorder.add_foreign([&](const gl::Capture& capture) {
-      capture.keep(copy.src.span, copy.dst.span, copy.src.array, copy.dst.array);
+      for (const gl::Operand* side : {&copy.src, &copy.dst}) {
+        side->array ? capture.keep(side->array) : capture.keep(side->span);
+      }
       issue_(copy, capture.stream().handle());
     });
     mark_subject(recorder, node, copy);

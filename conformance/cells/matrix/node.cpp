@@ -1,6 +1,7 @@
 // Area `node`: every other kind and shape of node, in every memory that can affect it, on every
 // path.
 #include <fmt/core.h>
+#include <gmock/gmock.h>
 
 #include "cells/matrix/every_node.hpp"
 #include "harness/nodes.hpp"
@@ -21,7 +22,7 @@ Matrix all_nodes() {
       .omit(reaches(NodeType::Reach::none) && !axis::mem.is("device"),
             "memory type cannot affect it")
       .omit(reaches(NodeType::Reach::addressable) && !axis::mem.where(&MemoryType::addressable),
-            "only a copy can use this memory")
+            "an array has no address, and for pageable memory see node.pageable")
       .omit(axis::path.is("runtime") &&
                 (kind_is({Is::batch, Is::empty, Is::child, Is::conditional}) ||
                  axis::node.is("kernel_packed")),
@@ -142,6 +143,24 @@ CELL(node, disable,
 
 CELL(node, outlive, nodes().checks(rule::launch_outlives_executable)) {
   for_each_subcase(every_node::outlive, cell);
+}
+
+// Only a kernel can use pageable memory, and only on some systems. A capture would record such a
+// node and fault at its launch, so the library refuses it first, on whichever path.
+CELL(node, pageable,
+     matrix(axis::node, axis::path)
+         .omit(!reaches(NodeType::Reach::addressable), "memory type cannot affect it")
+         .omit(!axis::path.is("explicit", "capture_thread"), "the others add or capture too")) {
+  const MemoryType* const pageable = &memory_type(gl::Memory::pageable);
+  const auto work = cell[axis::node].make({.src = pageable, .dst = pageable});
+  if (cell[axis::node].kind == Is::kernel &&
+      device().attribute(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) != 0) {
+    every_node::replay(*work, cell);
+    return;
+  }
+  EXPECT_THAT([&] { return work->build(cell[axis::path]); },
+              testing::ThrowsMessage<gl::Error>(testing::HasSubstr("is pageable memory")));
+  EXPECT_FALSE(stream().capturing());
 }
 
 CELL(node, refused, refused_nodes()) { for_each_subcase(every_node::is_refused, cell, 1); }
