@@ -90,6 +90,8 @@ class Instance {
   [[noreturn]] void refuse_launch(const Stream& stream, CUresult result) const;
 
   [[nodiscard]] Comparison compare(Tree& tree);
+  /// For each slot, the node of `tree` that takes it over, or no_id.
+  [[nodiscard]] std::vector<Id> heirs(Tree& tree, const Comparison& comparison) const;
   [[nodiscard]] Refusal try_patch(Tree& tree, const Comparison& comparison);
   [[nodiscard]] Refusal try_whole(Tree& tree, const Comparison& comparison);
   [[nodiscard]] Refusal explain_whole(Tree& tree, const Comparison& comparison,

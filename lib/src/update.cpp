@@ -37,6 +37,15 @@ void copy_arguments(const Kernel& from, Kernel& to) {
   }
 }
 
+/// Whether a node that the mapping lacks came with a new graph for a child that it has.
+bool came_with_a_child(Tree& tree, Id id, const Mapping& mapping) {
+  Id level = tree.node(id).level;
+  while (level != 0 && tree.level(level).parent >= mapping.slot_of.size()) {
+    level = tree.node(tree.level(level).parent).level;
+  }
+  return level != 0 && (!mapping.shape || level >= mapping.shape->levels.size());
+}
+
 }  // namespace
 
 /// How a graph relates to the executable. The nodes that may differ are in `changed_`.
@@ -92,6 +101,29 @@ Instance::Comparison Instance::compare(Tree& tree) {
   return comparison;
 }
 
+// The driver pairs by structure alone. But a node that the executable has met stays itself wherever
+// it moves, and one that is added does not become the one that was removed.
+std::vector<Id> Instance::heirs(Tree& tree, const Comparison& comparison) const {
+  std::vector<Id> heir(slots_.size(), no_id);
+  const auto own =
+      std::ranges::find_if(mappings_, [&](const Mapping& m) { return m.is_for(tree); });
+  const std::span met = own != mappings_.end() ? own->slot_of : std::span<const Id>{};
+  for (Id id = 0; id < tree.size() && comparison.mismatch.empty(); ++id) {
+    const bool is_new = id >= met.size() || met[id] == no_id;
+    if (is_new && tree.has(id)) heir[comparison.slot_of()[id]] = id;
+  }
+  for (Id id = 0; id < met.size(); ++id) {
+    if (met[id] == no_id) continue;
+    Id& successor = heir[met[id]];
+    if (tree.has(id)) {
+      successor = id;
+    } else if (successor != no_id && !came_with_a_child(tree, successor, *own)) {
+      successor = no_id;
+    }
+  }
+  return heir;
+}
+
 Refusal Instance::try_patch(Tree& tree, const Comparison& comparison) {
   if (tree.exposed) return ruled_out("the graph's raw handle is out, so its edits cannot be seen");
   if (handed_out_)
@@ -142,6 +174,17 @@ Refusal Instance::try_whole(Tree& tree, const Comparison& comparison) {
   }
   if (!comparison.mismatch.empty()) {
     return {comparison.mismatch, "Allow a rebuild.", CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE};
+  }
+  if (comparison.mapped == nullptr && std::ranges::any_of(slots_, &Slot::disabled)) {
+    const std::vector<Id> heir = heirs(tree, comparison);
+    for (Id slot = 0; slot < slots_.size(); ++slot) {
+      if (!slots_[slot].disabled) continue;
+      if (heir[slot] != no_id && comparison.pairing[heir[slot]] == slot) continue;
+      return ruled_out(cat("another node has taken the place of disabled ",
+                           label(slots_[slot].record.params, node_of_[slot]),
+                           ", and the driver would disable that one"),
+                       "Allow a rebuild.");
+    }
   }
   for (const Id id : changed_) {
     if (comparison.only_bytes_differ(tree.node(id))) continue;
@@ -214,18 +257,9 @@ Refusal Instance::try_rebuild(Tree& tree, const Comparison& comparison, bool for
     return ruled_out("it has device-updatable nodes, which take only node updates", explicitly);
   }
 
-  // Where each old slot goes. With another structure, only the graph's own nodes can be followed.
-  std::vector<Id> moves_to(slots_.size(), no_id);
-  const auto own_mapping =
-      std::ranges::find_if(mappings_, [&](const Mapping& m) { return m.is_for(tree); });
-  const bool same_graph = own_mapping != mappings_.end();
-  if (same_graph || comparison.mismatch.empty()) {
-    const bool paired = comparison.mismatch.empty();
-    const std::vector<Id>& slot_of = paired ? comparison.slot_of() : own_mapping->slot_of;
-    for (Id id = 0; id < slot_of.size(); ++id) {
-      if (slot_of[id] != no_id && tree.has(id)) moves_to[slot_of[id]] = id;
-    }
-  }
+  const std::vector<Id> moves_to = heirs(tree, comparison);
+  const bool same_graph =
+      std::ranges::any_of(mappings_, [&](const Mapping& m) { return m.is_for(tree); });
   std::vector<Id> disabled;
   for (Id slot = 0; slot < slots_.size(); ++slot) {
     if (!slots_[slot].disabled) continue;

@@ -86,6 +86,36 @@ CELL(structure, new_structure_keeps_disabled_nodes, matrix().checks(rule::disabl
   EXPECT_EQ(trace.run(exec), "2456");
 }
 
+// The chain keeps its shape, so the driver would pair the new last node with the old one.
+CELL(structure, disabling_stays_with_its_node, matrix().checks(rule::disabled_node_is_empty)) {
+  const Trace trace;
+  const gl::Graph graph = trace.chain("123");
+  const std::vector<gl::Node> nodes = graph.nodes();
+  gl::Executable exec = graph.instantiate();
+  exec.set_enabled(nodes[2], false);
+  graph.remove(nodes[0]);
+  const gl::Node fourth = graph.add(trace.step(4), {nodes[2]});
+  EXPECT_THAT(exec.update(graph).reason, testing::HasSubstr("taken the place of disabled"));
+  EXPECT_EQ(trace.run(exec), "24");
+
+  graph.remove(nodes[2]);
+  graph.add_edge(graph.add(trace.step(5), {nodes[1]}), fourth);
+  exec.update(graph);
+  EXPECT_EQ(trace.run(exec), "254");
+}
+
+CELL(structure, replaced_child_keeps_disabled_nodes,
+     matrix().checks(rule::disabled_node_is_empty)) {
+  const Trace trace;
+  const gl::Graph graph{device()};
+  const auto child = graph.add(gl::Child{trace.chain("12")});
+  gl::Executable exec = graph.instantiate();
+  exec.set_enabled(child.params().graph.nodes()[0], false);
+  child.replace(gl::Child{trace.chain("34")});
+  exec.update(graph, gl::Route::whole);
+  EXPECT_EQ(trace.run(exec), "4");
+}
+
 const Axis<Named<gl::Stream (*)()>> earlier_stream{
     "earlier",
     {{"owned", [] { return side_stream(); }},
