@@ -25,6 +25,7 @@ harness_dep = declare_dependency(
 
 subdir('cells')
 cell_sources += regression_sources
+subdir('random')
 subdir('runner')
 
 # Cells add themselves from static initialisers, which a static library would drop.

@@ -14,6 +14,7 @@
 #include "runner/files.hpp"
 #include "runner/locations.hpp"
 #include "runner/merge.hpp"
+#include "runner/random_command.hpp"
 #include "runner/reports.hpp"
 #include "runner/results_file.hpp"
 #include "runner/run.hpp"
@@ -33,10 +34,17 @@ constexpr const char* examples = R"(Examples:
   graphlet-cts run --shard 1/2 --out a               half of the suite
   graphlet-cts merge a b --out all                   both halves as one report
   graphlet-cts compare old.json new.json             what a new driver changed
+  graphlet-cts random --count 20000                  random programs against a host model
   gdb --args graphlet-cts --gtest_filter=CELL        one cell, in one process
 
 Without a subcommand this is a GoogleTest program, and takes --gtest_* flags.
 Exit status: 0 all as expected, 1 something is red, 2 could not run.)";
+
+constexpr const char* random_examples = R"(Examples:
+  graphlet-cts random --count 20000 --time-limit 120    through the library, for at most 2 minutes
+  graphlet-cts random --bare --driver ./libmycuda.so    straight to your own driver
+  graphlet-cts random --seed 4711 --count 1             one program again
+  graphlet-cts random --max-failures 5 --out found      up to five regression files in found/)";
 
 /// The subcommands. Each add_*() declares one's options and what it does.
 class CommandLine {
@@ -51,6 +59,7 @@ class CommandLine {
     add_merge();
     add_compare();
     add_baseline();
+    add_random();
     add_worker();
   }
 
@@ -84,10 +93,14 @@ class CommandLine {
     return command;
   }
 
-  void add_cell_options(CLI::App& command) {
+  void add_driver_option(CLI::App& command) {
     command.add_option("--driver", run_.driver, "auto (the default), cuda, reference or a path")
         ->type_name("DRIVER")
         ->check([](const std::string& value) { return value.empty() ? "it is empty" : ""; });
+  }
+
+  void add_cell_options(CLI::App& command) {
+    add_driver_option(command);
     command.add_option("--seed", run_.seed, "Varies how the reference driver orders work");
     command.add_flag("--opt-in", run_.opt_in, "Also run the cells that may fault the device");
   }
@@ -197,6 +210,29 @@ class CommandLine {
     add_out_option(baseline, "The folder for the file");
   }
 
+  void add_random() {
+    CLI::App& command = add_command("random", "Run random programs, and shrink a failure", [this] {
+      random_.search.driver = run_.driver;
+      random_.out = run_.out;
+      return run_random(random_) ? as_expected : something_red;
+    });
+    add_driver_option(command);
+    command.add_option("--seed", random_.search.seed, "That of the first program (1)")
+        ->check(CLI::Range(std::int64_t{0}, INT64_MAX).description(""));
+    command.add_option("--count", random_.search.count, "How many programs (1000)")
+        ->check(CLI::Range(1, 1'000'000'000).description(""));
+    command.add_flag_callback(
+        "--bare", [this] { random_.search.through = random::Through::bare_driver; },
+        "Call the driver directly, not the library");
+    command.add_option("--max-failures", random_.max_failures, "Stop after this many (1)")
+        ->check(CLI::Range(1, 1'000'000).description(""));
+    command.add_option("--time-limit", random_.time_limit, "Start no program after this long")
+        ->check(CLI::Range(1, 100'000'000).description(""))
+        ->type_name("SECONDS");
+    add_out_option(command, "Also write each regression file here");
+    command.footer(random_examples);
+  }
+
   void add_worker() {
     CLI::App& worker =
         add_command("worker", "", [this] { return run_worker({run_.driver, run_.seed}); });
@@ -207,6 +243,7 @@ class CommandLine {
   CLI::App app_{"A conformance and regression suite for CUDA Graphs.", "graphlet-cts"};
   std::function<int()> action_;
   RunOptions run_;
+  RandomOptions random_;
   bool skip_status_ = false;
   std::vector<std::string> files_;
   std::size_t max_lines_ = 20;

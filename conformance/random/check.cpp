@@ -1,0 +1,155 @@
+#include "random/check.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "random/arena.hpp"
+#include "random/dice.hpp"
+#include "random/performer.hpp"
+
+namespace cts::random {
+namespace {
+
+/// The bytes that a buffer starts a launch with. They change from one launch to the next.
+std::vector<std::uint8_t> fresh_bytes(BufferName name, std::size_t launch) {
+  constexpr std::size_t choices = 4099;
+  static const std::vector<std::uint8_t> noise = [] {
+    Dice dice{0};
+    std::vector<std::uint8_t> bytes(choices + buffer_bytes);
+    for (std::uint8_t& byte : bytes) byte = dice.any();
+    return bytes;
+  }();
+  const std::size_t which = (launch * 11 + static_cast<std::size_t>(name.first)) * 3 + name.second;
+  const std::uint8_t* const start = &noise[which * 1031 % choices];
+  std::vector<std::uint8_t> bytes(start, start + buffer_bytes);
+  if (name.second == counters) {
+    for (std::size_t i = 0; i < bytes.size(); ++i) bytes[i] = i % 4 == 0 ? bytes[i] % 4 : 0;
+  }
+  return bytes;
+}
+
+bool device_can_take(const Step& step) { return std::ranges::all_of(needs(step.work), has); }
+
+class Trial {
+ public:
+  Trial(Through through, const Program& program, Tally& tally)
+      : model_{through},
+        performer_{through == Through::library ? library_performer() : bare_performer()},
+        tally_{&tally} {
+    for (const Step& step : program) {
+      if (!well_formed(step.work) || !device_can_take(step)) continue;
+      for (const Access& access : accesses(step.work)) expected_[access.buffer];
+    }
+  }
+
+  Trial(const Trial&) = delete;
+  Trial& operator=(const Trial&) = delete;
+
+  /// A failed program may leave work in flight, which must not reach into the next.
+  ~Trial() {
+    for (const gl::Stream* used : {&stream(), &side_stream()}) {
+      gl::driver().StreamSynchronize(used->handle());
+    }
+  }
+
+  void take(const Step& step, std::size_t number) {
+    const Verdict verdict = device_can_take(step) ? model_.judge(step) : Verdict::illegal;
+    if (verdict == Verdict::illegal) return;
+    ++tally_->steps;
+    if (step.verb == Verb::launch) prepare_launch(step);
+    blamed_ = number;
+    try {
+      performer_->perform(step, model_);
+    } catch (const gl::Error&) {
+      if (verdict == Verdict::required) throw;
+      ++tally_->refusals;
+      return;
+    }
+    model_.apply(step);
+    if (step.verb >= Verb::set && step.verb <= Verb::rebuild) ++tally_->updates;
+    if (step.verb == Verb::drop_exec && launched_ && launched_->exec == step.exec) {
+      launched_->exec = 0;  // The name may come again.
+    }
+    if (step.verb == Verb::launch) follow_launch(step, number);
+  }
+
+  void finish() {
+    blamed_ = 0;
+    performer_->finish();
+    compare();
+  }
+
+  /// The step that an exception is about, from 1; or 0 for the end.
+  [[nodiscard]] std::size_t blamed() const { return blamed_; }
+
+ private:
+  void prepare_launch(const Step& step) {
+    // Only an executable's own launches are ordered without a wait.
+    if (launched_ && launched_->exec == step.exec) return;
+    compare();
+    for (auto& [name, bytes] : expected_) bytes = fresh_bytes(name, launches_);
+    Arena::get().write(expected_, stream_of(step));
+  }
+
+  void follow_launch(const Step& step, std::size_t number) {
+    const Level& nodes = model_.execs().at(step.exec).nodes;
+    evaluate(nodes, expected_);
+    launched_ = step;
+    launch_number_ = number;
+    ++launches_;
+    ++tally_->launches;
+    tally_->largest = std::max(tally_->largest, total_nodes(nodes));
+    if (!step.in_flight) compare();
+  }
+
+  void compare() {
+    if (!launched_) return;
+    blamed_ = launch_number_;
+    Contents actual = expected_;
+    Arena::get().read(actual, stream_of(*launched_));
+    launched_.reset();
+    for (const auto& [name, wanted] : expected_) {
+      const std::vector<std::uint8_t>& found = actual[name];
+      if (found == wanted) continue;
+      const auto at = std::ranges::mismatch(found, wanted).in1 - found.begin();
+      throw Wrong{fmt::format("byte {} of {} buffer {} is {:#04x}, not {:#04x}", at,
+                              gl::name(name.first), name.second, found[at], wanted[at])};
+    }
+  }
+
+  Model model_;
+  std::unique_ptr<Performer> performer_;
+  Tally* tally_;
+  Contents expected_;
+  std::optional<Step> launched_;  ///< The latest launch, until it has been compared.
+  std::size_t launch_number_ = 0;
+  std::size_t launches_ = 0;
+  std::size_t blamed_ = 0;
+};
+
+}  // namespace
+
+void Tally::operator+=(const Tally& other) {
+  steps += other.steps;
+  launches += other.launches;
+  updates += other.updates;
+  refusals += other.refusals;
+  largest = std::max(largest, other.largest);
+}
+
+std::string first_error(Through through, const Program& program, Tally* tally) {
+  Tally unwanted;
+  Trial trial{through, program, tally != nullptr ? *tally : unwanted};
+  try {
+    for (std::size_t i = 0; i < program.size(); ++i) trial.take(program[i], i + 1);
+    trial.finish();
+    return "";
+  } catch (const std::exception& error) {
+    return trial.blamed() == 0 ? fmt::format("at the end: {}", error.what())
+                               : fmt::format("step {}: {}", trial.blamed(), error.what());
+  }
+}
+
+}  // namespace cts::random
