@@ -1,4 +1,6 @@
 // What no update may lose: the flags, the disabled nodes and the order behind earlier launches.
+#include <gmock/gmock.h>
+
 #include "cells/support/checks.hpp"
 #include "cells/support/trace.hpp"
 
