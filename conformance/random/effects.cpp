@@ -241,7 +241,8 @@ bool well_formed(const Work& work) {
                   ? dst.pitch == 0
                   : dst.pitch >= work.width * work.element && dst.pitch % work.element == 0);
     case Kind::write:
-      return gpu_can_reach(dst) && dst.memory != Memory::managed && dst.offset % 4 == 0;
+      return gpu_can_reach(dst) && dst.memory != Memory::managed && dst.memory != Memory::pool &&
+             dst.offset % 4 == 0;
     case Kind::call:
       return gl::is_host(dst.memory);
     case Kind::staged:
