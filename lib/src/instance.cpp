@@ -189,6 +189,9 @@ void Instance::replace_child(Id slot, const Child& child, const Action& action) 
     action.refuse({pairing.mismatch, "Edit the graph and allow a rebuild.",
                    CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE});
   }
+  for (Id id = 0; id < source.size(); ++id) {
+    if (pairing.partner[id] != no_id) for_each_owner(source.node(id).record, require_unsealed);
+  }
   const auto first_refusal = [&](auto judge) -> Refusal {
     for (Id id = 0; id < source.size(); ++id) {
       if (pairing.partner[id] == no_id) continue;
