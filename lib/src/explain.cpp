@@ -222,8 +222,12 @@ Refusal difference(const Kernel& from, const Kernel& to, const ExecutableOptions
     return {"its priority changes, and the executable uses node priorities", allow_rebuild};
   }
   if (from.function.handle() != to.function.handle()) {
-    return {cat("its function changes from ", from.function.name(), " to ", to.function.name()),
-            "One that launches or updates graphs can only replace one that did. Allow a rebuild."};
+    return {
+        .cause =
+            cat("its function changes from ", from.function.name(), " to ", to.function.name()),
+        .advice =
+            "One that launches or updates graphs can only replace one that did. Allow a rebuild.",
+        .guess = true};
   }
   return {};
 }

@@ -192,16 +192,17 @@ void Instance::replace_child(Id slot, const Child& child, const Action& action) 
   for (Id id = 0; id < source.size(); ++id) {
     if (pairing.partner[id] != no_id) for_each_owner(source.node(id).record, require_unsealed);
   }
-  const auto first_refusal = [&](auto judge) -> Refusal {
-    for (Id id = 0; id < source.size(); ++id) {
+  const auto first_refusal = [&](auto judge) {
+    Refusal found;
+    for (Id id = 0; id < source.size() && (!found || found.guess); ++id) {
       if (pairing.partner[id] == no_id) continue;
       const Params& params = source.node(id).record.params;
       if (Refusal why = judge(slots_[pairing.partner[id]], params)) {
         why.cause = cat("in ", label(params, id), ", ", why.cause);
-        return why;
+        found = std::move(why);
       }
     }
-    return {};
+    return found;
   };
   if (const Refusal hazard = first_refusal([](const Slot& old, const Params& now) {
         return whole_update_hazard(old.record.params, old.first, now);

@@ -20,6 +20,7 @@ struct Refusal {
   std::string advice;
   CUresult code = CUDA_ERROR_INVALID_VALUE;
   bool taken = false;  ///< All that is known to be wrong is that the graph has an executable.
+  bool guess = false;  ///< The driver often allows this, so any other cause is the likelier one.
 
   explicit operator bool() const noexcept { return !cause.empty(); }
   /// This as the reason for the driver's result, if that is a verdict.

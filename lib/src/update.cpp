@@ -215,11 +215,14 @@ Refusal Instance::explain_whole(Tree& tree, const Comparison& comparison,
     while (id != no_id && id != named) id = tree.level(tree.node(id).level).parent;
     return id == named;
   };
+  Refusal found = at_node({}, tree, named);
   for (const Id id : changed_) {
-    if (!within_named(id)) continue;
-    if (Refusal why = difference(id)) return at_node(std::move(why), tree, id);
+    if (Refusal why = within_named(id) ? difference(id) : Refusal{}) {
+      found = at_node(std::move(why), tree, id);
+      if (!found.guess) break;
+    }
   }
-  return at_node({}, tree, named);
+  return found;
 }
 
 void Instance::commit(Tree& tree, Comparison& comparison) {
