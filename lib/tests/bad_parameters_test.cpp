@@ -128,6 +128,8 @@ TEST_F(BadParameters, CopyOverrunsAnArray) {
                    "it overruns its source, an array of 2x0x0 elements");
   expect_not_added(gl::Memcpy{.dst = in, .src = pairs, .size = 12},
                    "its source is an array of 8-byte elements, and it copies part of one");
+  const gl::Array halves{device, {.width = 4, .format = CU_AD_FORMAT_HALF}};
+  expect_not_added(gl::Memcpy{.dst = halves, .src = in, .size = 3}, "an array of 2-byte elements");
 }
 
 TEST_F(BadParameters, CopyWithTheWrongTag) {
@@ -216,6 +218,7 @@ TEST_F(BadParameters, KernelOfTheWrongShape) {
   expect_refused(shaped(1, {64, 64}),
                  "its block of 64x64x1 has more than the 1024 threads that store allows");
   expect_refused(shaped({1, 65536}, 1), "its grid of 1x65536x1 is beyond this GPU's");
+  expect_refused(shaped(1U << 31, 1), "its grid of 2147483648x1x1 is beyond this GPU's");
   expect_refused(shaped(1, {1, 1, 128}), "its block of 1x1x128 is beyond this GPU's 1024x1024x64");
   expect_refused(gl::patched(store(out, 9), {.shared_memory = 1 << 20}),
                  "its shared memory of 1048576 bytes is more than the 49152 that store allows");

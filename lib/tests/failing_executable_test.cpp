@@ -181,7 +181,62 @@ TEST_P(FailingExecutable, LaunchesOnceOrNotAtAllAfterARebuild) {
   });
 }
 
+TEST_P(FailingExecutable, HandsOutItsHandleBehindTheLaunchesBeforeARebuild) {
+  const gl::Stream side{device};
+  const gl::Span total = word(out, 0);
+  for_each_fault([&](Fault& fault) {
+    stream.write(total, Words{0});
+    gl::Executable executable = chain(total, {1}).instantiate();
+    launch(executable);
+    executable.rebuild(chain(total, {2}));
+    fault.survived_by([&] {
+      EXPECT_EQ(executable.options(), gl::ExecutableOptions{});
+      static_cast<void>(executable.handle());
+    });
+    gl::check(gl::driver().GraphLaunch(executable.handle(), side.handle()), "launch");
+    side.synchronize();
+    EXPECT_EQ(read(total), mixed({1, 2}));
+  });
+}
+
 using FailingInstantiation = ReferenceFixture;
+
+TEST_F(FailingInstantiation, ALaunchThatAllocatesIsFreedOnce) {
+  const gl::Graph graph{device};
+  const gl::Span memory = graph.add(gl::Allocate{.size = 4}).params().memory;
+  graph.add(store(memory, 5), {graph.nodes()[0]});
+  gl::Executable executable = graph.instantiate();
+  for_each_fault([&](Fault& fault) {
+    bool launched = false;
+    const auto launch_and_free = [&] {
+      if (!launched) executable.launch(stream);
+      launched = true;
+      EXPECT_EQ(read(memory), Words{5});
+      stream.free(memory);
+    };
+    if (!fault.survived_by(launch_and_free)) launch_and_free();
+  });
+}
+
+TEST_F(FailingInstantiation, ADeviceUpdatableNodeIsAddedAndPatchedWhollyOrNotAtAll) {
+  const gl::Buffer out = words({0});
+  const gl::Kernel updatable =
+      gl::patched(mix(out, 1), {.attributes = gl::KernelAttributes{.device_updatable = true}});
+  for_each_fault([&](Fault& fault) {
+    const gl::Graph graph{device};
+    std::optional<gl::Executable> executable;
+    const auto steps = [&] {
+      if (graph.nodes().empty()) graph.add(updatable);
+      const auto node = graph.nodes<gl::Kernel>().at(0);
+      EXPECT_NE(node.device_handle(), nullptr);
+      if (!executable) executable = graph.instantiate();
+      node.set_argument(1, 2);
+      executable->update(graph);
+    };
+    if (!fault.survived_by(steps)) steps();
+    EXPECT_EQ(run(*executable, out), Words{2});
+  });
+}
 
 TEST_F(FailingInstantiation, LeavesTheOneExecutableOfAConditionalGraphToBeMade) {
   const gl::Buffer out = words({0});

@@ -139,6 +139,13 @@ TEST_P(FailingGraph, ChangesParameters) {
   check(mixed({5, 2}), [&](const gl::Graph& graph) { first(graph).set_argument(1, 5); });
   check(mixed({5, 2}), [&](const gl::Graph& graph) { first(graph).update({.args = {out, 5}}); });
   check(
+      mixed({5, 2}), [&](const gl::Graph& graph) { first(graph).set_argument(1, 5); },
+      [&](const gl::Graph& graph) {
+        gl::Kernel packed = mix(out, 1);
+        packed.packed = true;
+        first(graph).replace(packed);
+      });
+  check(
       {8},
       [&](const gl::Graph& graph) { graph.nodes<gl::Memcpy>()[0].update({.src = words({8})}); },
       [&](const gl::Graph& graph) {
@@ -159,6 +166,21 @@ TEST_P(FailingGraph, ReplacesAChild) {
   check(
       {8}, [&](const gl::Graph& graph) { graph.nodes<gl::Child>()[0].update({copier(8)}); },
       [&](const gl::Graph& graph) { graph.add(gl::Child{copier(7)}, end_of(graph)); });
+}
+
+TEST_P(FailingGraph, ReplacesAChildByItsOwnChild) {
+  check(
+      {8},
+      [&](const gl::Graph& graph) {
+        const auto child = graph.nodes<gl::Child>()[0];
+        child.update({child.params().graph.nodes<gl::Child>().at(0).params().graph});
+      },
+      [&](const gl::Graph& graph) {
+        const gl::Graph child{device};
+        child.remove(child.add(gl::Empty{}));
+        child.add(mix(out, 3), {child.add(gl::Child{copier(8)})});
+        graph.add(gl::Child{child}, end_of(graph));
+      });
 }
 
 TEST_P(FailingGraph, ChangesEdgesAndRemovesNodes) {
@@ -235,6 +257,19 @@ TEST_P(FailingGraph, CapturesAConditionalIntoAGraph) {
       EXPECT_EQ(run(graph, out), mixed({1, 2}));
     }
   });
+}
+
+TEST_P(FailingGraph, AdmitsToCapturedWorkThatItCannotRemove) {
+  const gl::Graph graph = start();
+  graph.add(gl::Allocate{.size = 4});
+  const auto record = [&](gl::Capture& c) {
+    c.add(gl::Memset{.dst = out, .value = 3});
+    c.add(gl::Memset{.dst = out, .value = 4});
+  };
+  const FailingCalls layer{"GraphAddNode", CUDA_ERROR_OUT_OF_MEMORY, 1};
+  EXPECT_ERROR(OUT_OF_MEMORY, "the graph is left with part of the captured work",
+               gl::capture_into(graph, stream, record));
+  EXPECT_EQ(graph.nodes().size(), 4U);
 }
 
 using FailingCapture = ReferenceFixture;

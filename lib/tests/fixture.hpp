@@ -91,7 +91,8 @@ class Fixture : public Tidy {
   return memory.subspan(4 * index, 4);
 }
 
-/// For tests that make the driver fail, or that rely on its late scheduling. A GPU skips them.
+/// For tests that make the driver fail or pretend, or that rely on a choice that cuda.h leaves to
+/// it. A GPU skips them.
 class ReferenceFixture : public Fixture {
  protected:
   void SetUp() override;

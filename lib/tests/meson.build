@@ -2,6 +2,7 @@ bare_driver = shared_module('bare-driver', 'bare_driver.cpp', dependencies: cuda
 
 library_tests = executable(
   'library-tests',
+  'bad_memory_test.cpp',
   'bad_parameters_test.cpp',
   'bad_structure_test.cpp',
   'driver_test.cpp',
@@ -13,7 +14,13 @@ library_tests = executable(
   'layer.cpp',
   'main.cpp',
   'module_test.cpp',
+  'other_drivers_test.cpp',
+  'raw_edits_test.cpp',
+  'refused_updates_test.cpp',
+  'runtime_test.cpp',
+  'semaphore_test.cpp',
   'threads_test.cpp',
+  'values_test.cpp',
   cpp_args: [
     '-DREFERENCE_DRIVER="@0@"'.format(reference_path),
     '-DBARE_DRIVER="@0@"'.format(bare_driver.full_path()),
@@ -31,6 +38,7 @@ foreach name, setting : {
   'library-threads': ['Threads.*', {}],
   'library-cuda-11.8': ['Cuda11.*', {'GRAPHLET_REFERENCE_VERSION': '11080'}],
   'library-cuda-12.4': ['Cuda12_4.*', {'GRAPHLET_REFERENCE_VERSION': '12040'}],
+  'library-cuda-13.2': ['Cuda13_2.*', {'GRAPHLET_REFERENCE_VERSION': '13020'}],
   'library-turing': ['Turing.*', {'GRAPHLET_REFERENCE_ARCH': '75'}],
 }
   test(

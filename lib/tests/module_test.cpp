@@ -133,6 +133,19 @@ TEST_F(Modules, AGlobalKeepsItsModule) {
   EXPECT_EQ(run(chain(global, {1, 2}), global), mixed({1, 2}));
 }
 
+TEST_F(Modules, AKeptModuleLivesAsLongAsItsGraph) {
+  gl::Graph graph{device};
+  std::weak_ptr<gl::Resource> kept;
+  {
+    const gl::Module loaded = gl::Module::load(device, KERNELS_FATBIN);
+    kept = loaded.owner();
+    graph.keep(loaded);
+  }
+  EXPECT_FALSE(is_released(kept));
+  graph = gl::Graph{device};
+  EXPECT_TRUE(is_released(kept));
+}
+
 TEST_F(Modules, ABorrowedFunctionKnowsItsParameters) {
   const gl::Function borrowed = gl::Function::borrow(module.function("store").handle());
   EXPECT_EQ(borrowed.name(), "store");
