@@ -100,6 +100,22 @@ CELL(driver, unsafe_call, unsafe_calls()) {
   EXPECT_RESULT(capture.try_end(), allowed ? CUDA_SUCCESS : CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
 }
 
+CELL(driver, capture_to_graph_takes_its_mode,
+     matrix(capture_mode, calling_thread)
+         .omit(capture_mode.is("global") ||
+                   (capture_mode.is("thread_local") && calling_thread.is("same")),
+               "the call would invalidate the capture, and some drivers then destroy the graph")
+         .checks(rule::unsafe_calls_follow_mode)) {
+  const Scene scene;
+  const Graph graph = new_graph();
+  Owned<CUdeviceptr, &graphlet::Driver::MemFree> memory;
+  const auto allocate = [&] { return cu().MemAlloc(memory.out(), 256); };
+  Capture capture{scene.stream(), graph, {}, cell[capture_mode].value};
+  EXPECT_RESULT(cell[calling_thread].value ? on_another_thread(allocate) : allocate(),
+                CUDA_SUCCESS);
+  EXPECT_RESULT(capture.try_end(), CUDA_SUCCESS);
+}
+
 CELL(driver, invalidated_capture, matrix().checks(rule::invalidated_capture_gives_no_graph)) {
   const Scene scene;
   const Stream fork = new_stream();

@@ -122,6 +122,9 @@ CELL(driver, disable,
   };
 
   if (judge(cell, cu().GraphNodeSetEnabled(exec, node, 0))) {
+    // Whether or not it is accepted, an update does not enable the node.
+    s.work->update_typed(exec, node);
+    s.work->update_generic(exec, node);
     EXPECT_EQ(is_enabled(), 0U);
     const Outcome without = s.scene.observe(instantiate(mix_chain(s.scene.out(), {1, 2})));
     expect_same(s.scene.observe(exec), without, "the disabled node is not like an empty one");

@@ -213,10 +213,9 @@ Capture::Capture(CUstream stream, CUstreamCaptureMode mode) : stream_{stream} {
   CU_OK(StreamBeginCapture(stream, mode));
 }
 
-Capture::Capture(CUstream stream, CUgraph graph, const Nodes& after)
+Capture::Capture(CUstream stream, CUgraph graph, const Nodes& after, CUstreamCaptureMode mode)
     : stream_{stream}, target_{graph} {
-  CU_OK(StreamBeginCaptureToGraph(stream, graph, after.data(), nullptr, after.size(),
-                                  CU_STREAM_CAPTURE_MODE_THREAD_LOCAL));
+  CU_OK(StreamBeginCaptureToGraph(stream, graph, after.data(), nullptr, after.size(), mode));
 }
 
 Capture::~Capture() {

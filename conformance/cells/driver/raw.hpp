@@ -126,7 +126,8 @@ class Capture {
  public:
   explicit Capture(CUstream stream, CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
   /// Into `graph`, which stays the caller's.
-  Capture(CUstream stream, CUgraph graph, const Nodes& after = {});
+  Capture(CUstream stream, CUgraph graph, const Nodes& after = {},
+          CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
   ~Capture();
   Capture(const Capture&) = delete;
   Capture& operator=(const Capture&) = delete;

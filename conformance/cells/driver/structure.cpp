@@ -182,10 +182,13 @@ CELL(driver, child_is_a_copy, matrix().checks(rule::child_is_copied)) {
   const Child source{graph_of(store(scene.word(0), 1))};
   const Graph parent = new_graph();
   CUgraphNode child = add(parent, source);
+  CUgraphNode original = nodes_of(source.graph).at(0);
+  EXPECT_RESULT(store(scene.word(0), 2).set_typed(original), CUDA_SUCCESS);
+  EXPECT_RESULT(store(scene.word(0), 3).set_generic(original), CUDA_SUCCESS);
   add(source.graph, store(scene.word(1), 1));
   add(graph_in(child), store(scene.word(2), 1));
   scene.run(parent);
-  EXPECT_EQ(scene.read(0), 1U);
+  EXPECT_EQ(scene.read(0), 1U) << "the child shares its nodes with the source";
   EXPECT_EQ(scene.read(1), 0U) << "an edit of the source reached the child";
   EXPECT_EQ(scene.read(2), 1U) << "an edit of the child was lost";
 }

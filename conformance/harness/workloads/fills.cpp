@@ -12,39 +12,45 @@ void put_little_endian(Bytes& bytes, std::size_t offset, std::uint64_t value, st
 class Fill : public Workload {
  public:
   Fill(const Setup& setup, std::size_t height, bool reshaped)
-      : Workload{setup}, height_{height}, reshaped_{reshaped}, element_{1U << setup.subcase} {}
+      : Workload{setup}, height_{height}, reshaped_{reshaped} {}
 
   gl::Params params(Version version) override {
-    return gl::Memset{
-        dst(version).span(offset(version)), value(version), element_, width(version), height_,
-        height_ > 1 ? layout::pitch : 0};
+    return gl::Memset{dst(version).span(offset(version)),
+                      value(version),
+                      element(version),
+                      width(version),
+                      height_,
+                      height_ > 1 ? layout::pitch : 0};
   }
 
  private:
+  [[nodiscard]] unsigned element(Version version) const {
+    const std::size_t step = subcase() < memset_subcases ? 0 : by(version, 0, 1);
+    return 1U << ((subcase() + step) % memset_subcases);
+  }
   // Aligned to the element, and to nothing larger.
   [[nodiscard]] std::size_t offset(Version version) const {
-    return element_ * by(version, 3UL, 261UL);
+    return element(version) * by(version, 3UL, 261UL);
   }
   [[nodiscard]] std::size_t width(Version version) const {
     return reshaped_ ? by(version, 35UL, 101UL) : 35;
   }
   [[nodiscard]] std::uint32_t value(Version version) const {
-    return by(version, 0xA1B2C3D4U, 0x0F1E2D3CU) >> (32 - 8 * element_);
+    return by(version, 0xA1B2C3D4U, 0x0F1E2D3CU) >> (32 - 8 * element(version));
   }
 
   void model(Version version, Images& memory) const override {
     Bytes& bytes = memory[&dst(version)];
     for (std::size_t row = 0; row < height_; ++row) {
       for (std::size_t column = 0; column < width(version); ++column) {
-        put_little_endian(bytes, offset(version) + row * layout::pitch + column * element_,
-                          value(version), element_);
+        put_little_endian(bytes, offset(version) + row * layout::pitch + column * element(version),
+                          value(version), element(version));
       }
     }
   }
 
   std::size_t height_;
   bool reshaped_;
-  unsigned element_;
 };
 
 class Batch : public Workload {
