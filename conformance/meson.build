@@ -25,6 +25,7 @@ harness_dep = declare_dependency(
 
 subdir('cells')
 cell_sources += regression_sources
+subdir('faults')
 subdir('random')
 subdir('runner')
 

@@ -40,7 +40,8 @@ class Trial {
         tally_{&tally} {
     for (const Step& step : program) {
       if (!well_formed(step.work) || !device_can_take(step)) continue;
-      for (const Access& access : accesses(step.work)) expected_[access.buffer];
+      for (const Access& access : accesses(step.work))
+        expected_[access.buffer].resize(buffer_bytes);
     }
   }
 
@@ -52,6 +53,12 @@ class Trial {
     for (const gl::Stream* used : {&stream(), &side_stream()}) {
       gl::driver().StreamSynchronize(used->handle());
     }
+  }
+
+  /// What an earlier program left in the buffers must not decide whether this one fails.
+  void start() {
+    Arena::get().write(expected_, stream());
+    stream().synchronize();
   }
 
   void take(const Step& step, std::size_t number) {
@@ -81,7 +88,7 @@ class Trial {
     compare();
   }
 
-  /// The step that an exception is about, from 1; or 0 for the end.
+  /// The step that an exception is about, from 1; or 0 for none.
   [[nodiscard]] std::size_t blamed() const { return blamed_; }
 
  private:
@@ -143,11 +150,12 @@ std::string first_error(Through through, const Program& program, Tally* tally) {
   Tally unwanted;
   Trial trial{through, program, tally != nullptr ? *tally : unwanted};
   try {
+    trial.start();
     for (std::size_t i = 0; i < program.size(); ++i) trial.take(program[i], i + 1);
     trial.finish();
     return "";
   } catch (const std::exception& error) {
-    return trial.blamed() == 0 ? fmt::format("at the end: {}", error.what())
+    return trial.blamed() == 0 ? error.what()
                                : fmt::format("step {}: {}", trial.blamed(), error.what());
   }
 }

@@ -150,22 +150,24 @@ std::string regression_file(std::uint64_t seed, Through through, const Program& 
   }
   std::string capabilities;
   for (const Capability need : needed) {
-    capabilities += fmt::format(",\n           cts::Capability::{}", name(need));
+    capabilities += fmt::format(",\n           Capability::{}", name(need));
   }
   const bool bare = through == Through::bare_driver;
-  return fmt::format(R"(// {error}
+  return fmt::format(R"(// clang-format off
+// {error}
 
 #include "harness/regression.hpp"
 #include "random/check.hpp"
 
+namespace cts::random {{
+
 REGRESSION({name}, "graphlet-cts random --seed {seed} --count 1{option}"{capabilities}) {{
-  using namespace cts::random;
-  // clang-format off
   const Program program{{
 {steps}  }};
-  // clang-format on
   EXPECT_EQ(first_error(Through::{through}, program), "");
 }}
+
+}}  // namespace cts::random
 )",
                      fmt::arg("error", as_comment(error)),
                      fmt::arg("name", regression_name(seed, through)), fmt::arg("seed", seed),

@@ -11,6 +11,7 @@
 #include "runner/compare.hpp"
 #include "runner/config.hpp"
 #include "runner/drivers.hpp"
+#include "runner/faults_command.hpp"
 #include "runner/files.hpp"
 #include "runner/locations.hpp"
 #include "runner/merge.hpp"
@@ -35,6 +36,7 @@ constexpr const char* examples = R"(Examples:
   graphlet-cts merge a b --out all                   both halves as one report
   graphlet-cts compare old.json new.json             what a new driver changed
   graphlet-cts random --count 20000                  random programs against a host model
+  graphlet-cts faults                                check that the suite sees seeded bugs
   gdb --args graphlet-cts --gtest_filter=CELL        one cell, in one process
 
 Without a subcommand this is a GoogleTest program, and takes --gtest_* flags.
@@ -45,6 +47,15 @@ constexpr const char* random_examples = R"(Examples:
   graphlet-cts random --bare --driver ./libmycuda.so    straight to your own driver
   graphlet-cts random --seed 4711 --count 1             one program again
   graphlet-cts random --max-failures 5 --out found      up to five regression files in found/)";
+
+constexpr const char* faults_examples = R"(Examples:
+  graphlet-cts faults                                  the first cell that catches each fault
+  graphlet-cts faults 'memset_*' --filter 'driver.*'   whether these cells catch these faults
+  graphlet-cts faults --random                         what random programs catch, in how few steps
+  graphlet-cts faults --random --print upload_launches one fault's shrunk case
+
+Faults run on the reference driver only. Exit status 0 means that cells caught them all; or with
+--random, that programs caught at least half, each in at most 10 steps.)";
 
 /// The subcommands. Each add_*() declares one's options and what it does.
 class CommandLine {
@@ -60,6 +71,7 @@ class CommandLine {
     add_compare();
     add_baseline();
     add_random();
+    add_faults();
     add_worker();
   }
 
@@ -233,6 +245,26 @@ class CommandLine {
     command.footer(random_examples);
   }
 
+  void add_faults() {
+    CLI::App& command = add_command("faults", "Check that seeded driver bugs are caught", [this] {
+      const bool caught = by_programs_ ? catch_with_programs(faults_) : catch_with_cells(faults_);
+      return caught ? as_expected : something_red;
+    });
+    command.add_option("FAULT", faults_.names, "Only these faults, as globs")->type_name("");
+    CLI::Option* const by_programs =
+        command.add_flag("--random", by_programs_, "Use random programs, not cells");
+    command.add_option("--filter", faults_.cells.filters, "Use only these cells, as for run")
+        ->type_name("GLOB")
+        ->allow_extra_args(false)
+        ->excludes(by_programs);
+    command
+        .add_option("--count", faults_.programs, "Programs to try, bare and in the library (300)")
+        ->check(CLI::Range(1, 1'000'000'000).description(""))
+        ->needs(by_programs);
+    command.add_flag("--print", faults_.print_cases, "Print each shrunk case")->needs(by_programs);
+    command.footer(faults_examples);
+  }
+
   void add_worker() {
     CLI::App& worker =
         add_command("worker", "", [this] { return run_worker({run_.driver, run_.seed}); });
@@ -244,6 +276,8 @@ class CommandLine {
   std::function<int()> action_;
   RunOptions run_;
   RandomOptions random_;
+  FaultsOptions faults_;
+  bool by_programs_ = false;
   bool skip_status_ = false;
   std::vector<std::string> files_;
   std::size_t max_lines_ = 20;

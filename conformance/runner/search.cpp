@@ -1,39 +1,19 @@
 #include "runner/search.hpp"
 
-#include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
-#include <cerrno>
-#include <csignal>
-#include <cstdio>
-#include <memory>
-#include <system_error>
 
 #include "random/arena.hpp"
 #include "random/generate.hpp"
 #include "random/shrink.hpp"
 #include "reference/control.hpp"
+#include "runner/child.hpp"
 #include "runner/drivers.hpp"
 #include "runner/process.hpp"
 
 namespace cts {
 namespace {
-
-constexpr unsigned seconds_for_a_program = 20;
-
-class SharedText {
- public:
-  void set(const std::string& text) { letters_.at(text.copy(letters_.data(), longest)) = '\0'; }
-  [[nodiscard]] std::string get() const { return letters_.data(); }
-
- private:
-  static constexpr std::size_t longest = 2000;
-  std::array<char, longest + 1> letters_{};
-};
 
 /// What children leave for their parent and for each other.
 struct Journal {
@@ -42,7 +22,7 @@ struct Journal {
   std::uint64_t passed = 0;
   random::Tally tally;
 
-  SharedText error;       ///< Of the latest program that failed, or why the driver did not start.
+  SharedText error;       ///< Of the latest program that failed.
   bool running = false;   ///< If a child ends with this set, its program has killed it.
   bool unusable = false;  ///< The child's context was lost.
 
@@ -57,15 +37,15 @@ class Bench {
  public:
   Bench(const SearchOptions& options, Journal& journal) : options_{&options}, journal_{&journal} {
     const StartedDriver driver = start_driver(options.driver);
+    if (options.install_layer) options.install_layer();
     static_cast<void>(random::Arena::get());
     journal.driver.set(describe(driver.info));
     journal.on_reference = driver.info.kind == "reference";
-    if (options.install_layer) options.install_layer();
   }
 
   bool fails(const random::Program& program, std::uint64_t seed, random::Tally* tally = nullptr) {
     journal_->running = true;
-    alarm(seconds_for_a_program);
+    expect_progress();
     const reference::Control reference{gl::driver().library};
     const std::size_t objects = reference ? live_objects(reference) : 0;
     const std::size_t misuses = reference ? reference.misuses() : 0;
@@ -82,7 +62,6 @@ class Bench {
       journal_->error.set(error);
       journal_->unusable = gl::driver().CtxSynchronize() != CUDA_SUCCESS;
     }
-    alarm(0);
     journal_->running = false;
     return !error.empty();
   }
@@ -105,15 +84,7 @@ class Bench {
 
 class Search {
  public:
-  explicit Search(const SearchOptions& options) : options_{&options} {
-    void* const page =
-        mmap(nullptr, sizeof(Journal), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (page == MAP_FAILED) throw std::system_error{errno, std::generic_category(), "cannot map"};
-    journal_ = new (page) Journal;
-  }
-  Search(const Search&) = delete;
-  Search& operator=(const Search&) = delete;
-  ~Search() { munmap(journal_, sizeof(Journal)); }
+  explicit Search(const SearchOptions& options) : options_{&options} {}
 
   SearchResult run() {
     in_child([&](Bench& bench) {
@@ -136,38 +107,18 @@ class Search {
   /// Returns whether a program killed the child.
   bool in_child(const std::function<void(Bench&)>& work) {
     journal_->running = journal_->unusable = false;
-    std::fflush(nullptr);
-    const pid_t child = fork();
-    if (child < 0) throw std::system_error{errno, std::generic_category(), "cannot fork"};
-    if (child == 0) be_child(work);
-
-    int status = 0;
-    while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-    }
-    if (journal_->running) {
-      const bool hung = WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM;
-      journal_->error.set(hung ? "it did not end" : "its process " + describe_status(status));
-      journal_->unusable = hung;
-      return true;
-    }
-    if (status == 0) return false;
-    throw std::runtime_error{WIFEXITED(status) && WEXITSTATUS(status) == could_not_go_on
-                                 ? journal_->error.get()
-                                 : "outside any program, the process " + describe_status(status)};
-  }
-
-  [[noreturn]] void be_child(const std::function<void(Bench&)>& work) {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    const rlimit no_core{};
-    setrlimit(RLIMIT_CORE, &no_core);
-    try {
+    const int status = run_in_child([&] {
       Bench bench{*options_, *journal_};
       work(bench);
-    } catch (const std::exception& error) {
-      journal_->error.set(error.what());
-      _exit(could_not_go_on);
+    });
+    if (journal_->running) {
+      journal_->error.set(hung(status) ? "it did not end"
+                                       : "its process " + describe_status(status));
+      journal_->unusable = hung(status);
+    } else if (status != 0) {
+      throw std::runtime_error{"outside any program, the process " + describe_status(status)};
     }
-    _exit(0);
+    return journal_->running;
   }
 
   /// Shrinks by the journal's verdicts, and past their end by running, if there is a bench.
@@ -196,10 +147,8 @@ class Search {
     return {seed(), program().size(), shrink_with(nullptr), journal_->error.get()};
   }
 
-  static constexpr int could_not_go_on = 2;
-
   const SearchOptions* options_;
-  Journal* journal_;
+  std::shared_ptr<Journal> journal_ = share_with_children<Journal>();
 };
 
 }  // namespace

@@ -1,0 +1,33 @@
+#include "faults/fault.hpp"
+
+#include <algorithm>
+
+#include "faults/ledger.hpp"
+#include "faults/lowering.hpp"
+
+namespace cts::faults {
+
+const std::vector<Fault>& all_faults() {
+  static const std::vector<Fault> faults = [] {
+    std::vector<Fault> all = wrong_work();
+    std::ranges::move(wrong_calls(), std::back_inserter(all));
+    std::ranges::stable_partition(all, [](const Fault& fault) { return !fault.narrow; });
+    return all;
+  }();
+  return faults;
+}
+
+const Fault& no_fault() {
+  static const Fault none{.name = "none", .seed = [](graphlet::Driver& table) {
+                            distort(table, "", [](Work& /*now*/, const Work& /*was*/) {});
+                          }};
+  return none;
+}
+
+void install(const Fault& fault) {
+  graphlet::Driver table = open_ledger(graphlet::driver());
+  fault.seed(table);
+  graphlet::use_driver(table);
+}
+
+}  // namespace cts::faults

@@ -1,0 +1,13 @@
+faults_dep = declare_dependency(
+  link_with: static_library(
+    'faults',
+    'fault.cpp',
+    'ledger.cpp',
+    'lowering.cpp',
+    'work.cpp',
+    'wrong_calls.cpp',
+    'wrong_work.cpp',
+    include_directories: conformance_include,
+    dependencies: graphlet_dep,
+  ),
+)
