@@ -12,11 +12,13 @@ kernels_ptx = custom_target(
   output: 'kernels.ptx',
   depfile: 'kernels.ptx.d',
   command: compile_kernels + ['-ptx', '-arch=compute_90'],
+  build_by_default: true,
 )
 kernels_cubin = custom_target(
   input: kernels_ptx,
   output: 'kernels.cubin',
   command: [nvcc, '-cubin', '-arch=sm_90', '-o', '@OUTPUT@', '@INPUT@'],
+  build_by_default: true,
 )
 
 kernels_array = custom_target(

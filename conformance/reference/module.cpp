@@ -12,16 +12,26 @@
 namespace reference {
 namespace {
 
+constexpr const char* fatbin_magic = "\x50\xED\x55\xBA";
+
 struct Library : Named<Library, CUlibrary> {
   static constexpr Kind kind{"library", CUDA_ERROR_INVALID_HANDLE};
 
   std::map<std::string_view, Kernel> kernels;
   std::map<std::string_view, std::shared_ptr<Block>> globals;
+  bool is_code = true;
+
+  /// Loading is lazy, so the first lookup is what finds that an image is no code.
+  static const Library& loaded(CUlibrary handle) {
+    const Library& library = find(handle);
+    require(library.is_code, CUDA_ERROR_INVALID_IMAGE, "the image is no fatbin, cubin or PTX");
+    return library;
+  }
 };
 
 /// The whole of a fat binary, a cubin or a PTX text. None comes with its size.
 std::string_view whole_image(const char* image) {
-  if (std::strncmp(image, "\x50\xED\x55\xBA", 4) == 0) {
+  if (std::strncmp(image, fatbin_magic, 4) == 0) {
     struct {
       std::uint32_t magic;
       std::uint16_t version, header_bytes;
@@ -36,6 +46,11 @@ std::string_view whole_image(const char* image) {
     return {image, header.e_shoff};  // Names come before the section headers.
   }
   return image;
+}
+
+bool is_code(std::string_view image) {
+  return image.starts_with(fatbin_magic) || image.starts_with(ELFMAG) ||
+         image.find(".version") != std::string_view::npos;
 }
 
 int read_function_attribute(const Function& function, CUfunction_attribute attribute) {
@@ -71,10 +86,12 @@ ENTRY_POINT(LibraryLoadData, 12000, CUlibrary* handle, const void* image,
   CUlibrary& result = at(handle);
   const std::string_view whole = whole_image(&at(static_cast<const char*>(image)));
   const std::string_view mark = "graphlet_suite_kernels";
-  require(memmem(whole.data(), whole.size(), mark.data(), mark.size()) != nullptr,
-          CUDA_ERROR_NO_BINARY_FOR_GPU,
-          "the reference driver runs only the suite's own kernels, and this image is another");
   const auto library = std::make_shared<Library>();
+  library->is_code = is_code(whole);
+  require(
+      !library->is_code || memmem(whole.data(), whole.size(), mark.data(), mark.size()) != nullptr,
+      CUDA_ERROR_NO_BINARY_FOR_GPU,
+      "the reference driver runs only the suite's own kernels, and this image is another");
   for (const Code& code : suite_module().kernels) {
     Kernel& kernel = library->kernels[code.name];
     kernel.function.code = &code;
@@ -97,7 +114,7 @@ ENTRY_POINT(LibraryUnload, 12000, CUlibrary handle) {
 }
 
 ENTRY_POINT(LibraryGetKernel, 12000, CUkernel* kernel, CUlibrary handle, const char* name) {
-  const auto& kernels = Library::find(handle).kernels;
+  const auto& kernels = Library::loaded(handle).kernels;
   const auto found = kernels.find(&at(name));
   require(found != kernels.end(), CUDA_ERROR_NOT_FOUND, "the library has no such kernel");
   at(kernel) = found->second.handle();
@@ -106,9 +123,11 @@ ENTRY_POINT(LibraryGetKernel, 12000, CUkernel* kernel, CUlibrary handle, const c
 ENTRY_POINT(LibraryGetGlobal, 12000, CUdeviceptr* address, std::size_t* size, CUlibrary handle,
             const char* name) {
   need_context();
-  const auto& globals = Library::find(handle).globals;
+  const Library& library = Library::loaded(handle);
+  const auto& globals = library.globals;
   const auto found = globals.find(&at(name));
   require(address != nullptr || size != nullptr, "nothing is asked for");
+  require(!library.kernels.contains(name), "that is the name of a kernel");
   require(found != globals.end(), CUDA_ERROR_NOT_FOUND, "the library has no such global");
   if (address != nullptr) *address = found->second->base;
   if (size != nullptr) *size = found->second->size;

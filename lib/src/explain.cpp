@@ -87,9 +87,9 @@ Refusal array_flaw(const Operand& side, const char* role, const Memcpy& copy) {
     return {cat("it overruns its ", role, ", an array of ", shape.width, "x", shape.height, "x",
                 shape.depth, " elements")};
   }
-  if ((side.x | copy.size) % element == 0) return {};  // An element's size is a power of two.
+  if (side.x % element == 0) return {};
   return {
-      cat("its ", role, " is an array of ", element, "-byte elements, and it copies part of one")};
+      cat("its ", role, " is an array of ", element, "-byte elements, and it starts inside one")};
 }
 
 Refusal flaw(const Operand& side, const char* role, const Memcpy& copy) {

@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <array>
 #include <graphlet/module.hpp>
 #include <vector>
 
@@ -21,6 +23,19 @@ struct FunctionState : Resource {
 const FunctionState& function_state(const Owner& owner) {
   if (!owner) detail::throw_empty("Function");
   return static_cast<const FunctionState&>(*owner);
+}
+
+/// The driver loads lazily, so a lookup may be the first call to read the image.
+void check_lookup(CUresult result, const std::string& action) {
+  constexpr std::array bad_images{CUDA_ERROR_INVALID_IMAGE, CUDA_ERROR_INVALID_PTX,
+                                  CUDA_ERROR_INVALID_SOURCE, CUDA_ERROR_NO_BINARY_FOR_GPU,
+                                  CUDA_ERROR_UNSUPPORTED_PTX_VERSION};
+  if (std::ranges::find(bad_images, result) != bad_images.end()) {
+    throw Error{result,
+                cat("cannot ", action,
+                    ": its module is no fatbin, cubin or PTX that this GPU and driver can run")};
+  }
+  check(result, action);
 }
 
 }  // namespace
@@ -81,9 +96,10 @@ Module Module::load(const Device& device, const std::filesystem::path& file) {
 Function Module::function(const std::string& name) const {
   const detail::BesideCapture scope{device_};
   CUkernel kernel = nullptr;
-  check(driver().LibraryGetKernel(&kernel, handle(), name.c_str()), "find the kernel " + name);
+  check_lookup(driver().LibraryGetKernel(&kernel, handle(), name.c_str()),
+               "find the kernel " + name);
   CUfunction function = nullptr;
-  check(driver().KernelGetFunction(&function, kernel), "load the kernel " + name);
+  check_lookup(driver().KernelGetFunction(&function, kernel), "load the kernel " + name);
   return Function{function, owner_};
 }
 
@@ -91,8 +107,8 @@ Span Module::global(const std::string& name) const {
   const detail::BesideCapture scope{device_};
   CUdeviceptr address = 0;
   std::size_t size = 0;
-  check(driver().LibraryGetGlobal(&address, &size, handle(), name.c_str()),
-        "find the variable " + name);
+  check_lookup(driver().LibraryGetGlobal(&address, &size, handle(), name.c_str()),
+               "find the variable " + name);
   return {address, size, Memory::global, owner_};
 }
 

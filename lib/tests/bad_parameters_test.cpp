@@ -126,10 +126,14 @@ TEST_F(BadParameters, CopyOverrunsAnArray) {
   expect_not_added(gl::Memcpy{.dst = bytes, .src = in, .size = 4, .depth = 2}, why);
   expect_not_added(gl::Memcpy{.dst = in, .src = pairs, .size = 24},
                    "it overruns its source, an array of 2x0x0 elements");
-  expect_not_added(gl::Memcpy{.dst = in, .src = pairs, .size = 12},
-                   "its source is an array of 8-byte elements, and it copies part of one");
+}
+
+TEST_F(BadParameters, CopyStartsInsideAnElement) {
   const gl::Array halves{device, {.width = 4, .format = CU_AD_FORMAT_HALF}};
-  expect_not_added(gl::Memcpy{.dst = halves, .src = in, .size = 3}, "an array of 2-byte elements");
+  expect_not_added(gl::Memcpy{.dst = gl::Operand{halves}.at(1), .src = in, .size = 2},
+                   "its destination is an array of 2-byte elements, and it starts inside one");
+  // The driver takes one that only ends inside an element.
+  EXPECT_EQ(graph.add(gl::Memcpy{.dst = in, .src = halves, .size = 3}).params().size, 3U);
 }
 
 TEST_F(BadParameters, CopyWithTheWrongTag) {

@@ -97,11 +97,16 @@ TEST_F(Modules, MissingEmptyOrUnreadableFile) {
   EXPECT_ERROR(INVALID_VALUE, "the image is null", gl::Module{device, nullptr});
 }
 
+// Whether loading or the first lookup refuses it, and with which code, is the driver's choice.
 TEST_F(Modules, Garbage) {
-  const CUresult code = on_reference() ? CUDA_ERROR_NO_BINARY_FOR_GPU : CUDA_ERROR_INVALID_IMAGE;
-  for (const std::string& bytes : {std::string{"not GPU code\n"}, std::string{"\x01\0\x02", 3}}) {
-    EXPECT_ERROR_CODE(code, "my kernels.img as a fatbin, cubin or PTX",
-                      gl::Module::load(device, saved(bytes)));
+  for (const std::string& bytes : {std::string{"not GPU code\n"}, std::string{"\x01\0\x02", 3},
+                                   std::string{".version 7.0 ?"}}) {
+    try {
+      static_cast<void>(gl::Module::load(device, saved(bytes)).function("store"));
+      ADD_FAILURE() << "no error";
+    } catch (const gl::Error& error) {
+      EXPECT_TRUE(contains(error.what(), "fatbin, cubin or PTX"));
+    }
   }
 }
 
@@ -124,7 +129,8 @@ TEST_F(Modules, PtxInUtf16) {
 
 TEST_F(Modules, MissingNames) {
   EXPECT_ERROR(NOT_FOUND, "cannot find the kernel stor", module.function("stor"));
-  EXPECT_ERROR(NOT_FOUND, "cannot find the variable store", module.global("store"));
+  EXPECT_ERROR(NOT_FOUND, "cannot find the variable stor", module.global("stor"));
+  EXPECT_ERROR(INVALID_VALUE, "cannot find the variable store", module.global("store"));
 }
 
 TEST_F(Modules, AGlobalKeepsItsModule) {

@@ -48,7 +48,8 @@ class Module {
   /// From a file. Throws if it is unreadable, empty or cut short.
   [[nodiscard]] static Module load(const Device& device, const std::filesystem::path& file);
 
-  /// These throw if the module has no such name. C++ names are mangled.
+  /// These throw if the module has no such name, or is no code for this GPU, which the driver may
+  /// not have noticed before. C++ names are mangled.
   [[nodiscard]] Function function(const std::string& name) const;
   [[nodiscard]] Span global(const std::string& name) const;
 
