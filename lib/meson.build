@@ -16,6 +16,7 @@ graphlet_lib = library(
   'src/error.cpp',
   'src/executable.cpp',
   'src/explain.cpp',
+  'src/explain_graph.cpp',
   'src/graph.cpp',
   'src/hazards.cpp',
   'src/image.cpp',

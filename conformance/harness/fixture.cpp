@@ -11,31 +11,31 @@ namespace {
 
 /// Never destroyed, because the driver may be gone by then.
 template <class T, class... Arguments>
-const T& for_process(const Arguments&... arguments) {
+const T* for_process(const Arguments&... arguments) {
   const T* made = nullptr;
   create_for_process([&] { made = new T{arguments...}; });
-  return *made;
+  return made;
 }
 
 }  // namespace
 
 const gl::Device& device() {
-  static const auto& shared = for_process<gl::Device>();
+  static const auto& shared = *for_process<gl::Device>();
   return shared;
 }
 
 const gl::Stream& stream() {
-  static const auto& shared = for_process<gl::Stream>(device());
+  static const auto& shared = *for_process<gl::Stream>(device());
   return shared;
 }
 
 const gl::Stream& side_stream() {
-  static const auto& shared = for_process<gl::Stream>(device());
+  static const auto& shared = *for_process<gl::Stream>(device());
   return shared;
 }
 
 const gl::Module& kernels() {
-  static const auto& shared = for_process<gl::Module>(device(), kernel_image());
+  static const auto& shared = *for_process<gl::Module>(device(), kernel_image());
   return shared;
 }
 

@@ -6,7 +6,8 @@
 
 namespace cts::rule {
 
-#define CTS_RULE(name, source, sentence) inline constexpr Rule name{#name, sentence, #source}
+#define CTS_RULE(name, source, sentence) \
+  inline constexpr Rule name { #name, sentence, #source }
 
 // clang-format off
 
@@ -45,6 +46,8 @@ CTS_RULE(flags_are_known, cuGraphCreate, "A flags argument takes only its docume
 CTS_RULE(arguments_are_passed_one_way, cuGraphAddKernelNode, "Kernel arguments come as a list or as a packed buffer, never both.");
 CTS_RULE(cooperative_arguments_are_a_list, cuGraphAddKernelNode, "A cooperative kernel cannot take a packed argument buffer.");
 CTS_RULE(memset_element_size, cuGraphAddMemsetNode, "The element of a memset has 1, 2 or 4 bytes.");
+CTS_RULE(memory_operations_are_not_managed, cuStreamWriteValue32, "A memory operation cannot use managed memory.");
+CTS_RULE(function_names_its_context, CUDA_KERNEL_NODE_PARAMS_v3, "A kernel node that is given a function needs no other context, current or named.");
 CTS_RULE(cluster_divides_grid, CUlaunchAttributeValue, "Each dimension of a cluster divides that of the grid.");
 CTS_RULE(dependencies_are_distinct, cuGraphAddNode, "A node cannot depend on the same node twice.");
 CTS_RULE(edges_stay_in_one_graph, cuGraphAddDependencies, "Both ends of an edge belong to the graph that it is added to.");

@@ -50,7 +50,9 @@ cudaError_t call_runtime(const gl::Capture& capture, const gl::Kernel& kernel) {
 }
 
 cudaError_t call_runtime(const gl::Capture& capture, const gl::Memcpy& copy) {
-  capture.keep(copy.dst.span, copy.src.span, copy.dst.array, copy.src.array);
+  for (const gl::Operand* side : {&copy.src, &copy.dst}) {
+    side->array ? capture.keep(side->array) : capture.keep(side->span);
+  }
   if (!copy.dst.array && !copy.src.array && copy.height == 1) {
     return cudaMemcpyAsync(copy.dst.span.data(), copy.src.span.data(), copy.size, cudaMemcpyDefault,
                            capture.stream().handle());

@@ -85,6 +85,13 @@ CTS_KERNEL(report_launch, Global<cts::LaunchReport> out, u32 tag) {
   *out = {grid_shape(), block_shape(), cluster_shape(), shared_bytes(), is_cooperative(), tag};
 }
 
+// In a stream, a plain kernel can find itself cooperative if one before it was. So this leaves that
+// out.
+CTS_KERNEL(report_shape, Global<cts::LaunchReport> out, u32 tag) {
+  if (!is_first_thread()) return;
+  *out = {grid_shape(), block_shape(), cluster_shape(), shared_bytes(), 0, tag};
+}
+
 // Conditions
 
 CTS_KERNEL(set_condition, u64 handle, Global<const u32> value) {

@@ -88,6 +88,12 @@ void end_capture(Stream& origin) {
   std::erase(captures, capture);
 }
 
+/// A captured node needs no follower once the capture ends with it, or a stream lets go of it.
+void tie_up(Capture& capture, CUgraphNode handle) {
+  capture.loose_ends.erase(handle);
+  if (Node& node = Node::find(handle); node.exit_since == 0) node.become_exit();
+}
+
 /// Refuses unless the capture that `origin` began may end now, with a graph.
 void check_ending(const Stream& origin) {
   Capture& capture = *origin.capture;
@@ -96,7 +102,7 @@ void check_ending(const Stream& origin) {
     capture.invalidate(CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD, "another thread began the capture");
   }
   capture.check_active();
-  for (CUgraphNode node : origin.frontier.nodes) capture.loose_ends.erase(node);
+  for (CUgraphNode node : origin.frontier.nodes) tie_up(capture, node);
   if (!capture.loose_ends.empty()) {
     capture.invalidate(CUDA_ERROR_STREAM_CAPTURE_UNJOINED, "forked work was not joined");
   }
@@ -138,7 +144,9 @@ CUgraphNode capture_node(Stream& stream, const OperationPtr& operation) {
   } catch (const Refusal& refusal) {
     capture.invalidate(refusal.code, refusal.reason.c_str());
   }
-  CUgraphNode node = capture.graph->add(operation, dependencies).handle();
+  Node& added = capture.graph->add(operation, dependencies);
+  added.exit_since = 0;
+  CUgraphNode node = added.handle();
   for (CUgraphNode followed : before.nodes) capture.loose_ends.erase(followed);
   capture.loose_ends.insert(node);
   stream.frontier = {{node}, {CUgraphEdgeData{}}};
@@ -270,7 +278,7 @@ ENTRY_POINT(StreamUpdateCaptureDependencies, 12030, CUstream handle, CUgraphNode
   const Frontier given = checked_frontier(*stream.capture->graph, nodes, edges, count);
   if (flags == CU_STREAM_SET_CAPTURE_DEPENDENCIES) {
     for (CUgraphNode node : std::exchange(stream.frontier, {}).nodes) {
-      if (std::ranges::count(given.nodes, node) == 0) stream.capture->loose_ends.erase(node);
+      if (std::ranges::count(given.nodes, node) == 0) tie_up(*stream.capture, node);
     }
   }
   join_capture(stream, stream.capture, given);

@@ -31,8 +31,7 @@ std::shared_ptr<Graph> take_child(Graph& parent, const CUgraphNodeParams& params
   require(&graph != &parent, "a graph cannot be its own child");
   require((graph.traits & has_conditions) == 0 && graph.role != Graph::Role::conditional_body,
           CUDA_ERROR_NOT_SUPPORTED, "a graph with conditional nodes, or a body, cannot be a child");
-  require(graph.role != Graph::Role::moved_child, CUDA_ERROR_NOT_SUPPORTED,
-          "the graph was moved into another");
+  require(graph.role == Graph::Role::top, CUDA_ERROR_NOT_SUPPORTED, "the graph belongs to a node");
   const bool has_memory = (graph.traits & has_memory_nodes) != 0;
   if (given.ownership != moved) {
     require(!has_memory, CUDA_ERROR_NOT_SUPPORTED,
@@ -42,8 +41,7 @@ std::shared_ptr<Graph> take_child(Graph& parent, const CUgraphNodeParams& params
     return copy;
   }
   graph.check_not_being_captured();
-  require(graph.role == Graph::Role::top && &parent.top() != &graph,
-          "the graph is not free to be moved there");
+  require(&parent.top() != &graph, "a graph cannot be moved into itself");
   require(!has_memory || Executable::peek(graph.last_instance) == nullptr, CUDA_ERROR_NOT_SUPPORTED,
           "a graph with memory nodes cannot be moved while it has an executable");
   std::shared_ptr<Graph> child = graph.share();

@@ -39,6 +39,8 @@ void Conditional::check_update(const Operation& operation) const {
   const auto& next = static_cast<const Conditional&>(operation);
   require_match(form == next.form && size == next.size, "a conditional node cannot change its form",
                 CU_GRAPH_EXEC_UPDATE_ERROR_NOT_SUPPORTED);
+  require_match(condition->handle == next.condition->handle, "its condition is another",
+                CU_GRAPH_EXEC_UPDATE_ERROR_NOT_SUPPORTED);
 }
 
 Node& add_conditional(Graph& graph, const Dependencies& after,

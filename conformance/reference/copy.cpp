@@ -103,6 +103,10 @@ struct Copy : Operation {
            std::to_string(extent.width * extent.height * extent.depth);
   }
 
+  [[nodiscard]] std::vector<CUdeviceptr> addresses() const override {
+    return {src.start, dst.start};
+  }
+
   [[nodiscard]] bool runs_on_device() const override {
     return src.array == nullptr && dst.array == nullptr && src.memory != Memory::pageable &&
            dst.memory != Memory::pageable;

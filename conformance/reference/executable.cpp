@@ -64,6 +64,7 @@ Plan make_plan(const Graph& graph, Outcome& outcome) {
     for (const auto& body : node->bodies) step.bodies.push_back(make_plan(*body, outcome));
     step.is_exit = node->out.empty();
   }
+  for (const Node* exit : graph.exits()) plan.exits.push_back(index[exit]);
   put_in_order(plan, outcome);
   return plan;
 }
@@ -98,8 +99,8 @@ void index_steps(Executable& exec, Plan& plan, bool is_body) {
 }
 
 void check_may_instantiate(const Graph& graph) {
-  require(graph.role == Graph::Role::top || graph.role == Graph::Role::copied_child,
-          CUDA_ERROR_NOT_SUPPORTED, "a body or a moved child cannot be instantiated on its own");
+  require(graph.role == Graph::Role::top, CUDA_ERROR_NOT_SUPPORTED,
+          "a body or a child cannot be instantiated on its own");
   require(
       graph.traits == 0 || Executable::peek(graph.last_instance) == nullptr,
       CUDA_ERROR_NOT_SUPPORTED,
@@ -142,6 +143,7 @@ ENTRY_POINT(GraphInstantiateWithParams, 12000, CUgraphExec* handle, CUgraph grap
   check_may_instantiate(graph);
 
   const auto exec = std::make_shared<Executable>();
+  exec->origin = graph_handle;
   exec->plan = make_plan(graph, outcome);
   exec->flags = outcome.flags & ~cuuint64_t{CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD};
   exec->traits = graph.traits;

@@ -31,6 +31,7 @@ struct Step {
 struct Plan {
   std::vector<Step> steps;         ///< In the order in which their nodes were added.
   std::vector<std::size_t> order;  ///< An order that respects the edges.
+  std::vector<std::size_t> exits;  ///< As in Graph::exits().
   std::vector<UserObjectPtr> user_objects;
 };
 
@@ -46,6 +47,7 @@ struct Executable : Named<Executable, CUgraphExec> {
   /// The step that was made from a node, which must still exist.
   Step& step_of(CUgraphNode node);
 
+  CUgraph origin = nullptr;
   Plan plan;
   std::unordered_map<CUgraphNode, Step*> steps;
   cuuint64_t flags = 0;

@@ -32,6 +32,7 @@ struct Fill : Operation {
     return std::to_string(given.value) + ", " + std::to_string(row_bytes() * given.height);
   }
 
+  [[nodiscard]] std::vector<CUdeviceptr> addresses() const override { return {given.dst}; }
   [[nodiscard]] bool runs_on_device() const override { return true; }
 
   void check_update(const Operation& operation) const override {

@@ -1,5 +1,6 @@
 #include "reference/graph.hpp"
 
+#include <algorithm>
 #include <unordered_set>
 
 #include "reference/kernel.hpp"
@@ -27,6 +28,20 @@ void Node::adopt(std::shared_ptr<Graph> body) {
   bodies.push_back(std::move(body));
 }
 
+void Node::become_exit() {
+  static std::uint64_t clock = 0;
+  exit_since = ++clock;
+}
+
+std::vector<const Node*> Graph::exits() const {
+  std::vector<const Node*> found;
+  for (const auto& [id, node] : nodes) {
+    if (node->out.empty()) found.push_back(node.get());
+  }
+  std::ranges::sort(found, {}, &Node::exit_since);
+  return found;
+}
+
 Node& Graph::member(CUgraphNode handle) const {
   Node& node = Node::find(handle);
   require(node.graph == this, "the node belongs to another graph");
@@ -50,6 +65,7 @@ Node& Graph::add(OperationPtr operation, const Dependencies& after) {
   const auto node = std::make_shared<Node>();
   node->graph = this;
   node->set_operation(std::move(operation));
+  node->become_exit();
   nodes.emplace_hint(nodes.end(), node->id(), node);
   for (const Edge& edge : after) connect(*edge.other, *node, edge.data);
   return *node;
@@ -61,6 +77,7 @@ std::shared_ptr<Graph> Graph::clone() const {
   for (const auto& [id, node] : nodes) {
     Node& twin = copy->add(node->operation, {});
     copy->clones.emplace(node->handle(), twin.handle());
+    twin.exit_since = node->exit_since;
     for (const auto& body : node->bodies) {
       twin.adopt(body->clone());
       twin.bodies.back()->role = Role::copied_child;

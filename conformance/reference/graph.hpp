@@ -34,12 +34,16 @@ struct Node : Named<Node, CUgraphNode> {
   /// Makes `body` the next of this node's graphs.
   void adopt(std::shared_ptr<Graph> body);
 
+  /// Puts it last in the order of exits, which pairs nodes in an update.
+  void become_exit();
+
   Graph* graph = nullptr;
   OperationPtr operation;
   std::vector<Edge> in;  ///< In the order in which they were added.
   std::vector<Edge> out;
   std::vector<std::shared_ptr<Graph>> bodies;  ///< A child graph, or a conditional's branches.
   std::vector<CUgraph> body_handles;
+  std::uint64_t exit_since = 0;  ///< 0 for a captured node that is still a stream's dependency.
 };
 
 /// What a graph holds, itself or in a graph within it, that limits how it can be used.
@@ -59,6 +63,9 @@ struct Graph : Named<Graph, CUgraph> {
                                           std::size_t count, CUgraphNodeType type) const;
 
   Node& add(OperationPtr operation, const Dependencies& after);
+
+  /// The nodes that nothing depends on, in the order in which that came about.
+  [[nodiscard]] std::vector<const Node*> exits() const;
 
   /// A deep copy, which nothing owns yet.
   [[nodiscard]] std::shared_ptr<Graph> clone() const;

@@ -75,11 +75,6 @@ struct Allocation : Operation {
 
   [[nodiscard]] std::string detail() const override { return std::to_string(block->size); }
 
-  void check_update(const Operation& operation) const override {
-    require_match(static_cast<const Allocation&>(operation).block->size == block->size,
-                  "an allocation cannot change its size", CU_GRAPH_EXEC_UPDATE_ERROR);
-  }
-
   void rehearse(Rehearsal& launch) const override {
     require(!block->is_clients() || launch.frees_on_launch,
             "an allocation from an earlier launch has not been freed");
@@ -164,6 +159,16 @@ OperationPtr make_free(const Graph& graph, CUdeviceptr address) {
     allocation.freed_in.insert(graph.handle());
   }
   return std::make_shared<Free>(*block);
+}
+
+bool is_hidden_from(CUgraph graph, const Operation& operation) {
+  return std::ranges::any_of(operation.addresses(), [graph](CUdeviceptr address) {
+    const Block* block = Block::holding(address);
+    const auto found = block != nullptr ? allocations.find(block->base) : allocations.end();
+    if (found == allocations.end()) return false;
+    const Allocation& allocation = *found->second;
+    return allocation.home != graph && allocation.freed_in.contains(allocation.home);
+  });
 }
 
 TaskPtr free_graph_memory(Block& block, const Tasks& after) {

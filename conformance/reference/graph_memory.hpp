@@ -12,6 +12,10 @@ OperationPtr make_allocation(const Graph& graph, CUDA_MEM_ALLOC_NODE_PARAMS_v2& 
 
 OperationPtr make_free(const Graph& graph, CUdeviceptr address);
 
+/// Whether a copy or memset uses an allocation that another graph than `graph` makes and frees.
+/// Only that graph's own nodes can be given such memory.
+bool is_hidden_from(CUgraph graph, const Operation& operation);
+
 /// Frees an outstanding allocation behind `after`.
 TaskPtr free_graph_memory(Block& block, const Tasks& after);
 

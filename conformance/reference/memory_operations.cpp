@@ -109,7 +109,21 @@ struct Batch : Operation {
     }
   }
 
+  void rehearse(Rehearsal& /*launch*/) const override { check_words(); }
+
+  /// Not before the work is queued: a node and an executable take any address.
+  void check_words() const {
+    for (const WordOperation& op : operations) {
+      if (op.operation == CU_STREAM_MEM_OP_BARRIER) continue;
+      const Block* block = Block::holding(op.writeValue.address);
+      require(block == nullptr || (block->memory != Memory::managed &&
+                                   block->memory != Memory::pool && block->memory != Memory::graph),
+              "a memory operation cannot use managed, pool or graph memory");
+    }
+  }
+
   [[nodiscard]] TaskPtr enqueue(const Tasks& after) const override {
+    check_words();
     TaskPtr last = schedule(after);
     for (const WordOperation& op : operations) {
       last = schedule({last},

@@ -82,6 +82,11 @@ OperationPtr make_operation(const CUgraphNodeParams& params, const Operation* pr
   }
 }
 
+OperationPtr for_graph(const Graph& graph, OperationPtr operation) {
+  require(!is_hidden_from(graph.handle(), *operation), "another graph frees that memory");
+  return operation;
+}
+
 Node& add_any_node(Graph& graph, const Dependencies& after, CUgraphNodeParams& params) {
   switch (params.type) {
     case CU_GRAPH_NODE_TYPE_GRAPH:
@@ -93,7 +98,7 @@ Node& add_any_node(Graph& graph, const Dependencies& after, CUgraphNodeParams& p
     case CU_GRAPH_NODE_TYPE_MEM_FREE:
       return graph.add(make_free(graph, params.free.dptr), after);
     default:
-      return graph.add(make_operation(params, nullptr), after);
+      return graph.add(for_graph(graph, make_operation(params, nullptr)), after);
   }
 }
 
@@ -148,7 +153,7 @@ void set_node(CUgraphNode handle, const CUgraphNodeParams& params) {
   Node& node = Node::find(handle);
   check_params_suit(node, params);
   if (params.type == CU_GRAPH_NODE_TYPE_GRAPH) return replace_child(node, params);
-  node.set_operation(replacement(*node.operation, params));
+  node.set_operation(for_graph(*node.graph, replacement(*node.operation, params)));
 }
 
 ENTRY_POINT(GraphAddNode, 12030, CUgraphNode* result, CUgraph graph, const CUgraphNode* from,

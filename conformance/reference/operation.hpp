@@ -32,6 +32,9 @@ struct Operation : std::enable_shared_from_this<Operation> {
   /// What a drawing shows beside the kind.
   [[nodiscard]] virtual std::string detail() const { return {}; }
 
+  /// The addresses that a copy or a memset starts from.
+  [[nodiscard]] virtual std::vector<CUdeviceptr> addresses() const { return {}; }
+
   /// Whether it needs no help from the host, as in a conditional body or a device launch.
   [[nodiscard]] virtual bool runs_on_device() const { return type == CU_GRAPH_NODE_TYPE_EMPTY; }
 

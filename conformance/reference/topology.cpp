@@ -76,6 +76,7 @@ void connect(Node& from, Node& to, const CUgraphEdgeData& data) {
 void disconnect(Node& from, Node& to) {
   erase_edge(from.out, to);
   erase_edge(to.in, from);
+  from.become_exit();
 }
 
 // The edges before a refused one stay, here and when removing.

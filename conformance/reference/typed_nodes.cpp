@@ -13,13 +13,13 @@ CUgraphNodeParams tagged(const CUDA_KERNEL_NODE_PARAMS* given) {
   return params;
 }
 
-CUgraphNodeParams tagged(const CUDA_MEMCPY3D* given, CUcontext context = nullptr) {
+CUgraphNodeParams tagged(const CUDA_MEMCPY3D* given, CUcontext context = the_context()) {
   CUgraphNodeParams params = blank_params(CU_GRAPH_NODE_TYPE_MEMCPY);
   params.memcpy = {.copyCtx = context, .copyParams = at(given)};
   return params;
 }
 
-CUgraphNodeParams tagged(const CUDA_MEMSET_NODE_PARAMS* given, CUcontext context = nullptr) {
+CUgraphNodeParams tagged(const CUDA_MEMSET_NODE_PARAMS* given, CUcontext context = the_context()) {
   const CUDA_MEMSET_NODE_PARAMS& p = at(given);
   CUgraphNodeParams params = blank_params(CU_GRAPH_NODE_TYPE_MEMSET);
   params.memset = {p.dst, p.pitch, p.value, p.elementSize, p.width, p.height, context};

@@ -3,6 +3,7 @@
 #include <queue>
 
 #include "reference/executable.hpp"
+#include "reference/graph_memory.hpp"
 #include "reference/kernel.hpp"
 #include "reference/node.hpp"
 
@@ -37,11 +38,9 @@ std::vector<const Node*> pair_nodes(const Plan& plan, const Graph& graph) {
   };
 
   std::size_t exit = 0;
-  for (const auto& [id, node] : graph.nodes) {
-    if (!node->out.empty()) continue;
-    while (exit < plan.steps.size() && !plan.steps[exit].is_exit) ++exit;
-    require_same_topology(exit < plan.steps.size(), "there are more exit nodes", node.get());
-    pair(exit++, node.get());
+  for (const Node* node : graph.exits()) {
+    require_same_topology(exit < plan.exits.size(), "there are more exit nodes", node);
+    pair(plan.exits[exit++], node);
   }
   while (!queue.empty()) {
     const Step& step = plan.steps[queue.front()];
@@ -88,6 +87,10 @@ void check_plan(const Executable& exec, Plan& plan, const Graph& graph, Changes&
     const Node& node = *nodes[index];
     try {
       check_step(exec, step, *node.operation);
+      require_match(node.operation->type != CU_GRAPH_NODE_TYPE_MEMSET ||
+                        !is_hidden_from(exec.origin, *node.operation),
+                    "a memset moves to memory that another graph frees",
+                    CU_GRAPH_EXEC_UPDATE_ERROR);
     } catch (Mismatch& mismatch) {
       mismatch.node = node.handle();
       throw;
@@ -141,6 +144,9 @@ void set_executable_node(CUgraphExec handle, CUgraphNode node, const CUgraphNode
     return update_plan(exec, step.bodies.front(), child, unwanted);
   }
   OperationPtr next = replacement(*step.operation, params);
+  require(next->type != CU_GRAPH_NODE_TYPE_MEMCPY ||
+              !is_hidden_from(Node::find(node).graph->handle(), *next),
+          "another graph frees that memory");
   check_step(exec, step, *next);
   step.operation = std::move(next);
   undo_device_updates(exec, step);
@@ -160,8 +166,7 @@ ENTRY_POINT(GraphExecUpdate, 12000, CUgraphExec handle, CUgraph graph_handle,
   const bool has_memory = (graph.traits & has_memory_nodes) != 0;
   require(((exec.traits | graph.traits) & has_device_updatable_nodes) == 0,
           CUDA_ERROR_NOT_SUPPORTED, "a graph with device-updatable nodes takes node updates only");
-  require(graph.role != Graph::Role::moved_child, CUDA_ERROR_NOT_SUPPORTED,
-          "the graph was moved into another");
+  require(graph.role == Graph::Role::top, "the graph belongs to a node");
   require(!has_memory || graph.last_instance == handle ||
               Executable::peek(graph.last_instance) == nullptr,
           CUDA_ERROR_NOT_SUPPORTED, "a graph with memory nodes has one executable at a time");

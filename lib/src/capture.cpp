@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <graphlet/capture.hpp>
+#include <optional>
 
 #include "edit.hpp"
 #include "encode.hpp"
@@ -24,7 +26,7 @@ struct CaptureInfo {
   const CUgraphEdgeData* edge_data = nullptr;
 };
 
-CaptureInfo capture_info(const Stream& stream) {
+std::optional<CaptureInfo> active_capture(const Stream& stream) {
   CaptureInfo info;
   CUstreamCaptureStatus status{};
   const CUgraphNode* nodes = nullptr;
@@ -32,11 +34,14 @@ CaptureInfo capture_info(const Stream& stream) {
   check(driver().StreamGetCaptureInfo(stream.handle(), &status, nullptr, &info.graph, &nodes,
                                       &info.edge_data, &count),
         "read the state of a capture");
-  if (status != CU_STREAM_CAPTURE_STATUS_ACTIVE) {
-    throw Error{CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, "cannot go on with an invalidated capture"};
-  }
+  if (status != CU_STREAM_CAPTURE_STATUS_ACTIVE) return std::nullopt;
   info.frontier = {nodes, count};
   return info;
+}
+
+CaptureInfo capture_info(const Stream& stream) {
+  if (const std::optional info = active_capture(stream)) return *info;
+  throw Error{CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, "cannot go on with an invalidated capture"};
 }
 
 /// What the stream's next work will run after.
@@ -54,12 +59,21 @@ std::vector<Link> frontier(Tree& tree, const Stream& stream) {
   return links;
 }
 
-void set_frontier(const Tree& tree, const Stream& stream, std::span<const Link> links) {
+/// A captured node joins the driver's list of last nodes only when a stream lets go of it.
+void let_go(Tree& tree, Id id) {
+  if (tree.node(id).rank == detail::unranked) tree.rank_last(id);
+}
+
+void set_frontier(Tree& tree, const Stream& stream, std::span<const Link> links) {
+  const std::vector<Link> before = frontier(tree, stream);
   detail::RawLinks raw{tree, links};
   check(driver().StreamUpdateCaptureDependencies(stream.handle(), raw.nodes.data(), raw.data.data(),
                                                  raw.nodes.size(),
                                                  CU_STREAM_SET_CAPTURE_DEPENDENCIES),
         "set the dependencies of a capture");
+  for (const Link& link : before) {
+    if (std::ranges::find(links, link.from, &Link::from) == links.end()) let_go(tree, link.from);
+  }
 }
 
 // No node can be removed during a capture. So in these two, a failure after the driver has taken
@@ -190,6 +204,10 @@ struct detail::Recording {
   }
 
   void end(const Stream& stream) {
+    std::vector<CUgraphNode> last;
+    if (const std::optional info = active_capture(stream)) {
+      last.assign(info->frontier.begin(), info->frontier.end());
+    }
     CUgraph graph = nullptr;
     if (const CUresult result = driver().StreamEndCapture(stream.handle(), &graph)) {
       explain_end(result).raise("finish a capture");
@@ -199,6 +217,8 @@ struct detail::Recording {
     tree->capturing_on = nullptr;
     tree->take_ownership();
     tree->sync();
+    for (CUgraphNode node : last) let_go(*tree, tree->find(node));
+    tree->reshape();
   }
 
   void abandon(const Stream& stream) noexcept {

@@ -24,12 +24,6 @@ void drop_link(Tree& tree, Id to, Id from);
 [[nodiscard]] std::vector<Link> links_to(Tree& tree, Id level, std::span<const Dependency> after,
                                          std::string_view action);
 
-/// Why the driver would not copy `level`, if a node of it is the reason.
-[[nodiscard]] Refusal explain_uncopyable(Tree& tree, Id level);
-
-/// Why the driver would not remove a node or an edge from `level`.
-[[nodiscard]] Refusal explain_uncuttable(Tree& tree, Id level);
-
 /// A driver-side list of dependencies.
 struct RawLinks {
   RawLinks(const Tree& tree, std::span<const Link> links);

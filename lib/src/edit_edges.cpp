@@ -2,6 +2,7 @@
 
 #include "edit.hpp"
 #include "encode.hpp"
+#include "explain_graph.hpp"
 
 namespace graphlet::detail {
 namespace {
@@ -93,13 +94,13 @@ void remove_edge(Tree& tree, Id from, Id to) {
   const CUresult result = driver().GraphRemoveDependencies(
       tree.level(target.level).handle, &tree.node(from).handle, &target.handle, &raw, 1);
   if (result != CUDA_SUCCESS) refuse(explain_uncuttable(tree, target.level).with(result));
+  tree.rank_last(from);
   drop_link(tree, to, from);
 }
 
 void drop_link(Tree& tree, Id to, Id from) {
   NodeState& target = tree.node(to);
   std::erase_if(target.after, [&](const Link& link) { return link.from == from; });
-  tree.reordered = true;
   tree.reshape();
   // The driver reorders the edges that remain, and their order pairs nodes.
   try {

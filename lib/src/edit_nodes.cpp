@@ -3,23 +3,24 @@
 #include "attributes.hpp"
 #include "edit.hpp"
 #include "encode.hpp"
+#include "explain_graph.hpp"
 #include "settle.hpp"
 
 namespace graphlet::detail {
 namespace {
 
-bool is_memory_node(const Params& params) { return is<Allocate, Free>(params); }
-
-[[noreturn]] void explain_and_refuse(Tree& tree, const Action& action, CUresult result) {
+[[noreturn]] void explain_and_refuse(Tree& tree, Id level, const Action& action, CUresult result) {
   if (const auto* child = std::get_if<Child>(&action.params)) {
     Refusal why = explain_uncopyable(Access::tree(child->graph), Access::level(child->graph));
     action.refuse(std::move(why).with(result));
   }
-  action.refuse(explain(action.params, tree.device).with(result));
+  Refusal why = explain_hidden_memory(tree, level, action.params);
+  action.refuse((why ? why : explain(action.params, tree.device)).with(result));
 }
 
-/// Refuses a child that would contain its parent, or that cannot be given away.
-void check_child(Tree& tree, Id level, const Child& child, const Action& action) {
+/// Refuses a child that would contain its parent, or that cannot be given away. The driver takes
+/// only an outermost graph, so one from inside another is cloned.
+void settle_child(Tree& tree, Id level, Child& child, const Action& action) {
   Tree& source = Access::tree(child.graph);
   const Id from = Access::level(child.graph);
   source.refresh();
@@ -27,7 +28,10 @@ void check_child(Tree& tree, Id level, const Child& child, const Action& action)
     if (outer == from) action.refuse({"a graph cannot contain itself"});
     if (outer == 0) break;
   }
-  if (child.ownership == Ownership::copy) return;
+  if (child.ownership == Ownership::copy) {
+    if (from != 0) child.graph = child.graph.clone();
+    return;
+  }
   if (from != 0 || !source.raw->owned) {
     action.refuse({"only an outermost graph that the library owns can be moved", "Copy it."});
   }
@@ -100,8 +104,8 @@ CUresult rehearse(const Kernel& kernel, CUgraphNodeParams& raw, const Device& de
   return result != CUDA_SUCCESS ? result : write_attributes(node, {}, kernel.attributes);
 }
 
-void take_back(Tree& tree, CUgraphNode node) {
-  tree.reordered = true;
+void take_back(Tree& tree, CUgraphNode node, std::span<const Link> after) {
+  tree.unrank(after);
   if (driver().GraphDestroyNode(node) != CUDA_SUCCESS) tree.retire(half_a_node);
 }
 
@@ -136,15 +140,13 @@ void replace_child(Tree& tree, Id id, Child child) {
   child.ownership = Ownership::copy;
   const Params given = child;
   const Action action{"update", given, id};
-  check_child(tree, node.level, child, action);
-  // The driver destroys the old graph, and the new one may be part of it.
-  if (&Access::tree(child.graph) == &tree) child.graph = child.graph.clone();
+  settle_child(tree, node.level, child, action);
 
   Record record = child_record(child);
   std::unique_ptr<Pin> pin = tree.pin(record);
   const CUresult result =
       driver().GraphNodeSetParams(node.handle, &Encoded{child, tree.device}.get());
-  if (result != CUDA_SUCCESS) explain_and_refuse(tree, action, result);
+  if (result != CUDA_SUCCESS) explain_and_refuse(tree, node.level, action, result);
   tree.forget_inside(node);
   node.record = std::move(record);
   node.pin = std::move(pin);
@@ -153,36 +155,14 @@ void replace_child(Tree& tree, Id id, Child child) {
 
 }  // namespace
 
-Refusal explain_uncopyable(Tree& tree, Id level) {
-  if (const Id id = tree.first(level, [](const Params& p) { return is<Conditional>(p); });
-      id != no_id) {
-    return {cat("the graph holds conditional node ", id), "Add its nodes where they are needed."};
-  }
-  if (const Id id = tree.first(level, is_memory_node); id != no_id) {
-    return {
-        cat("the graph holds ", label(tree.node(id).record.params, id), ", so it cannot be copied"),
-        "It can be moved into a parent, with Ownership::move."};
-  }
-  if (const Id id = tree.first(level, device_updatable); id != no_id) {
-    return {cat("the graph holds device-updatable kernel node ", id)};
-  }
-  return {};
-}
-
-Refusal explain_uncuttable(Tree& tree, Id level) {
-  if (tree.capturing_on != nullptr) return {"its graph is being captured"};
-  const Id id = tree.first(level, is_memory_node);
-  return {id != no_id ? "its graph holds " + label(tree.node(id).record.params, id) : ""};
-}
-
 Id add_node(Tree& tree, Id level, Params&& params, std::vector<Link> after) {
   const Action action{"add", params};
   CUgraph graph = tree.level(level).handle;
   const InContext scope{tree.device};
   settle(params, nullptr, tree.device, action);
 
-  const auto* const child = std::get_if<Child>(&params);
-  if (child != nullptr) check_child(tree, level, *child, action);
+  auto* const child = std::get_if<Child>(&params);
+  if (child != nullptr) settle_child(tree, level, *child, action);
   const bool moving = child != nullptr && child->ownership == Ownership::move;
   // The raw handle of a moved graph stays valid, and so is a way into its parent.
   if (moving && Access::tree(child->graph).exposed) tree.expose();
@@ -195,7 +175,7 @@ Id add_node(Tree& tree, Id level, Params&& params, std::vector<Link> after) {
   const auto* const kernel = std::get_if<Kernel>(&params);
   const bool has_attributes = kernel != nullptr && kernel->attributes != KernelAttributes{};
   if (const CUresult result = has_attributes ? rehearse(*kernel, raw, tree.device) : CUDA_SUCCESS) {
-    explain_and_refuse(tree, action, result);
+    explain_and_refuse(tree, level, action, result);
   }
 
   std::unique_ptr<Pin> pin;
@@ -214,9 +194,9 @@ Id add_node(Tree& tree, Id level, Params&& params, std::vector<Link> after) {
   }
   if (result == CUDA_SUCCESS && has_attributes) {
     result = write_attributes(handle, {}, kernel->attributes);
-    if (result != CUDA_SUCCESS) take_back(tree, handle);
+    if (result != CUDA_SUCCESS) take_back(tree, handle, after);
   }
-  if (result != CUDA_SUCCESS) explain_and_refuse(tree, action, result);
+  if (result != CUDA_SUCCESS) explain_and_refuse(tree, level, action, result);
 
   if (auto* allocate = std::get_if<Allocate>(&params)) {
     allocate->memory = {raw.alloc.dptr, allocate->size, Memory::graph, nullptr};
@@ -228,6 +208,7 @@ Id add_node(Tree& tree, Id level, Params&& params, std::vector<Link> after) {
                                           : std::nullopt;
   const Id id = tree.enlist(level, handle, {std::move(params), std::move(kept)}, std::move(after));
   tree.node(id).pin = std::move(pin);
+  tree.rank_last(id);
 
   if (raw.type == CU_GRAPH_NODE_TYPE_CONDITIONAL) {
     tree.attach_levels(id, {raw.conditional.phGraph_out, raw.conditional.size});
@@ -253,7 +234,7 @@ void replace_node(Tree& tree, Id id, Params&& params) {
     if (device_updatable(node.record.params) && !device_updatable(params)) {
       action.refuse(Refusal{"a device-updatable node must stay so"}.with(result));
     }
-    explain_and_refuse(tree, {"update", params, id}, result);
+    explain_and_refuse(tree, node.level, {"update", params, id}, result);
   }
   node.record.params = std::move(params);
   node.pin = std::move(pin);
@@ -296,8 +277,9 @@ void remove_node(Tree& tree, Id id) {
                                                        : explain_uncuttable(tree, node.level);
     Action{"remove", node.record.params, id}.refuse(std::move(why).with(result));
   }
+  const Id sole_dependency = node.after.size() == 1 ? node.after.front().from : no_id;
   tree.forget(id);
-  tree.reordered = true;
+  if (sole_dependency != no_id) tree.rank_last(sole_dependency);
   for (CUgraphNode dependent : dependents) {
     if (const Id other = tree.find(dependent); other != no_id) {
       drop_link(tree, other, id);

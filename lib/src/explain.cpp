@@ -281,10 +281,6 @@ Refusal explain_change(const Params& from, const Params& to, const ExecutableOpt
           if (old.semaphores.size() != now.semaphores.size()) {
             return {"the number of its semaphores changes", allow_rebuild};
           }
-        } else if constexpr (std::same_as<Kind, Allocate>) {
-          if (old.size != now.size) {
-            return {cat("its size changes from ", old.size, " to ", now.size), allow_rebuild};
-          }
         } else if constexpr (std::same_as<Kind, Conditional>) {
           if (old.type != now.type) return {"its type changes", allow_rebuild};
         }

@@ -2,6 +2,7 @@
 
 #include "edit.hpp"
 #include "encode.hpp"
+#include "explain_graph.hpp"
 
 namespace graphlet {
 

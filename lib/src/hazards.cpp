@@ -92,4 +92,12 @@ Refusal whole_update_hazard(const Params& from, FirstOperands first, const Param
   return copy_hazard(from, first, to);
 }
 
+Refusal disabling_hazard(const Params& params) {
+  const auto* const kernel = std::get_if<Kernel>(&params);
+  if (kernel == nullptr || !kernel->attributes.cooperative) return {};
+  return {"it is cooperative, and the driver's launch of a disabled cooperative kernel faults",
+          "Give the kernel an argument that makes it return, or put it in a branch.",
+          CUDA_ERROR_NOT_SUPPORTED};
+}
+
 }  // namespace graphlet::detail

@@ -22,4 +22,7 @@ struct FirstOperands {
 [[nodiscard]] Refusal whole_update_hazard(const Params& from, FirstOperands first,
                                           const Params& to);
 
+/// Why this node must not be disabled.
+[[nodiscard]] Refusal disabling_hazard(const Params& params);
+
 }  // namespace graphlet::detail

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "encode.hpp"
+#include "explain_graph.hpp"
 #include "memory.hpp"
 #include "settle.hpp"
 
@@ -142,6 +143,17 @@ void Instance::refuse_launch(const Stream& stream, CUresult result) const {
           .raise("launch");
     }
   }
+  for (Id slot = 0; result == CUDA_ERROR_INVALID_VALUE && slot < slots_.size(); ++slot) {
+    const auto* const batch = std::get_if<BatchMemOp>(&slots_[slot].record.params);
+    for (const MemOp& op : batch != nullptr ? batch->ops : std::span<const MemOp>{}) {
+      const Memory memory = op.word.memory();
+      if (memory != Memory::managed && memory != Memory::pool && memory != Memory::graph) continue;
+      Refusal{
+          cat(label(*batch, node_of_[slot]), " uses ", name(memory), " memory, which it cannot"),
+          "Use device or pinned memory.", result}
+          .raise("launch");
+    }
+  }
   Refusal{.code = result}.raise("launch");
 }
 
@@ -168,6 +180,8 @@ void Instance::replace(const Node& node, Params&& params) {
           raw_.handle, require_handle(id, action), &Encoded{params, device_}.get())) {
     Refusal why = explain(params, device_);
     if (!why) why = explain_change(slot.record.params, params, options_);
+    const Tree& tree = Access::tree(node);
+    if (!why) why = explain_hidden_memory(tree, tree.node(node.id()).level, params);
     action.refuse(std::move(why).with(result));
   }
   Record record{std::move(params)};
@@ -251,6 +265,9 @@ void Instance::set_enabled(const Node& node, bool enabled) {
   const Id id = slot_for(node);
   Slot& slot = slots_[id];
   const Action action{enabled ? "enable" : "disable", slot.record.params, node.id()};
+  if (const Refusal hazard = enabled ? Refusal{} : disabling_hazard(slot.record.params)) {
+    action.refuse(hazard);
+  }
   const InContext scope{device_};
   if (const CUresult result =
           driver().GraphNodeSetEnabled(raw_.handle, require_handle(id, action), enabled ? 1 : 0)) {
@@ -279,7 +296,7 @@ ExecutableOptions Instance::options() const {
   check(driver().GraphExecGetFlags(raw_.handle, &flags), "read an executable's flags");
   return {.auto_free = (flags & CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH) != 0,
           .device_launch = (flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH) != 0,
-          .node_priority = (flags & CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY) != 0};
+          .node_priority = options_.node_priority};  // Driver 580 does not report this one.
 }
 
 CUgraphExec Instance::hand_out() {

@@ -5,7 +5,7 @@
 namespace graphlet::detail {
 namespace {
 
-/// The nodes of a level that nothing depends on.
+/// The nodes of a level that nothing depends on, by rank.
 std::vector<Id> sinks(const Shape& shape, Id level, std::vector<bool>& depended_on) {
   for (const Id id : shape.levels[level]) {
     for (const Link& link : shape.links_of(shape.nodes[id])) depended_on[link.from] = true;
@@ -14,6 +14,7 @@ std::vector<Id> sinks(const Shape& shape, Id level, std::vector<bool>& depended_
   for (const Id id : shape.levels[level]) {
     if (!depended_on[id]) found.push_back(id);
   }
+  std::ranges::sort(found, {}, [&](Id id) { return shape.nodes[id].rank; });
   return found;
 }
 
@@ -38,8 +39,9 @@ class Matcher {
       return cat("the number of nodes that nothing depends on changes from ", old_sinks.size(),
                  " to ", new_sinks.size());
     }
-    if (new_sinks.size() > 1 && (old_.reordered || now_.reordered)) {
-      return "a node or edge was removed, so the driver's order of the last nodes is not known";
+    if (new_sinks.size() > 1 && (old_.nodes[old_sinks.front()].rank == unranked ||
+                                 now_.nodes[new_sinks.front()].rank == unranked)) {
+      return "after raw calls or a removal, the driver's order of the last nodes is not known";
     }
 
     std::vector<std::pair<Id, Id>> work;

@@ -18,6 +18,11 @@ struct Link {
   bool operator==(const Link&) const = default;
 };
 
+/// The driver lists the last nodes of a graph in the order in which they became last, and pairs two
+/// graphs by that list. No call reads it, so each node has a rank in it, where we saw it get there.
+using Rank = std::uint32_t;
+inline constexpr Rank unranked = 0;
+
 /// Immutable, and shared by a graph and its executables until the graph's structure changes.
 struct Shape {
   struct Node {
@@ -25,6 +30,7 @@ struct Shape {
     std::string_view kind;
     Id first_link = 0, link_count = 0;
     Id first_inner = 0, inner_count = 0;
+    Rank rank = unranked;
   };
 
   [[nodiscard]] std::span<const Link> links_of(const Node& node) const {
@@ -34,8 +40,6 @@ struct Shape {
   std::vector<Node> nodes;
   std::vector<Link> links;
   std::vector<std::vector<Id>> levels;
-  /// Something was removed, which reorders the driver's list of last nodes in a way we cannot read.
-  bool reordered = false;
 };
 
 struct Pairing {

@@ -31,7 +31,6 @@ void Tree::sync(Id level) {
     if (id != no_id &&
         (node(id).record.params.index() != params.index() || node(id).level != level)) {
       forget(std::exchange(id, no_id));
-      reordered = true;
     }
     Record record{std::move(params), id == no_id ? nullptr : node(id).record.kept};
     has_foreign_nodes = has_foreign_nodes || id == no_id;
@@ -46,18 +45,14 @@ void Tree::sync(Id level) {
   if (present != levels_[level].nodes) {
     const std::unordered_set<Id> survivors{present.begin(), present.end()};
     for (const Id id : std::exchange(levels_[level].nodes, present)) {
-      if (!has(id) || survivors.contains(id)) continue;
-      forget(id);
-      reordered = true;
+      if (has(id) && !survivors.contains(id)) forget(id);
     }
     reshape();
   }
   for (const Id id : present) {
     std::vector<Link> links = read_links(node(id).handle);
     if (links == node(id).after) continue;
-    reordered = reordered || links.size() < node(id).after.size();
-    node(id).after = std::move(links);
-    reshape();
+    unrank(std::exchange(node(id).after, std::move(links)));
   }
 }
 
@@ -121,7 +116,7 @@ void Tree::mirror(Id into, Tree& source, Id from, Ownership how) {
     throw Error{CUDA_ERROR_UNKNOWN, cat("the driver's copy of a graph of ",
                                         counted(originals.size(), "node"), " has ", listed.size())};
   }
-  reordered = reordered || source.reordered;
+  last_rank_ = std::max(last_rank_, source.last_rank_);
 
   std::unordered_map<Id, Id> copies;
   for (const Id original : originals) {
@@ -134,6 +129,7 @@ void Tree::mirror(Id into, Tree& source, Id from, Ownership how) {
     }
     const Id id = copies[original] = enlist(into, handle, model.record);
     node(id).pin = pin(model.record);
+    node(id).rank = model.rank;
     if (const auto* allocate = std::get_if<Allocate>(&model.record.params)) {
       known.remember(allocate->memory);
     }

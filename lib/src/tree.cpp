@@ -146,8 +146,16 @@ void Tree::forget_inside(NodeState& node) {
   reshape();
 }
 
+void Tree::unrank(std::span<const Link> links) {
+  for (const Link& link : links) {
+    if (has(link.from)) node(link.from).rank = unranked;
+  }
+  reshape();
+}
+
 void Tree::forget(Id id) {
   NodeState& state = node(id);
+  unrank(state.after);
   forget_inside(state);
   unlink_edit(state);
   std::erase(levels_[state.level].nodes, id);
@@ -162,7 +170,6 @@ void Tree::forget(Id id) {
 const std::shared_ptr<const Shape>& Tree::shape() {
   if (shape_) return shape_;
   auto shape = std::make_shared<Shape>();
-  shape->reordered = reordered;
   shape->nodes.resize(size());
   shape->links.reserve(size());
   for (Id id = 0; id < size(); ++id) {
@@ -173,7 +180,8 @@ const std::shared_ptr<const Shape>& Tree::shape() {
                         static_cast<Id>(shape->links.size()),
                         static_cast<Id>(state.after.size()),
                         state.first_inner,
-                        state.inner_count};
+                        state.inner_count,
+                        state.rank};
     shape->links.insert(shape->links.end(), state.after.begin(), state.after.end());
   }
   for (const Level& level : levels_) shape->levels.push_back(level.nodes);

@@ -43,6 +43,7 @@ struct NodeState {
   CUgraphNode handle = nullptr;
   Id level = 0;
   Id first_inner = 0, inner_count = 0;
+  Rank rank = unranked;
   std::uint64_t edited = 0;           ///< The tree's clock at its latest edit; 0 for never.
   std::uint64_t replaced = 0;         ///< As `edited`, but leaving out Edit::argument_bytes.
   Id earlier = no_id, later = no_id;  ///< Its neighbours in the order of latest edits.
@@ -99,6 +100,10 @@ class Tree : public std::enable_shared_from_this<Tree> {
   /// Drops the record of a node that the driver no longer has.
   void forget(Id id);
   void forget_inside(NodeState& node);
+  /// Records that the driver has put a node at the end of its list of last nodes.
+  void rank_last(Id id) { node(id).rank = ++last_rank_; }
+  /// Records that the sources of these edges may have moved in that list.
+  void unrank(std::span<const Link> links);
 
   [[nodiscard]] const std::shared_ptr<const Shape>& shape();
   void reshape() { shape_.reset(); }
@@ -138,8 +143,7 @@ class Tree : public std::enable_shared_from_this<Tree> {
   std::vector<std::shared_ptr<RawGraph>> destined_for;
   CUstream capturing_on = nullptr;
   bool exposed = false;
-  bool stale = false;      ///< The record must be read again once.
-  bool reordered = false;  ///< As in Shape.
+  bool stale = false;  ///< The record must be read again once.
   bool has_foreign_nodes = false;
 
  private:
@@ -158,6 +162,7 @@ class Tree : public std::enable_shared_from_this<Tree> {
   std::shared_ptr<const Shape> shape_;
   std::uint64_t clock_ = 0;
   Id last_edited_ = no_id;
+  Rank last_rank_ = unranked;
   std::unordered_set<const Resource*> kept_once_;
   std::vector<Pin> kept_pins_;
   const char* retired_ = nullptr;

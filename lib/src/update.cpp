@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "encode.hpp"
+#include "explain_graph.hpp"
 #include "instance.hpp"
 #include "memory.hpp"
 
@@ -205,8 +206,9 @@ Refusal Instance::try_whole(Tree& tree, const Comparison& comparison) {
 Refusal Instance::explain_whole(Tree& tree, const Comparison& comparison,
                                 CUgraphNode culprit) const {
   const auto difference = [&](Id id) {
-    return explain_change(slots_[comparison.slot_of()[id]].record.params,
-                          tree.node(id).record.params, options_);
+    const Params& params = tree.node(id).record.params;
+    Refusal why = explain_change(slots_[comparison.slot_of()[id]].record.params, params, options_);
+    return why || tree.raw == origin_ ? why : explain_hidden_memset(tree, params);
   };
   const Id named = tree.find(culprit);
   if (named == no_id) return {};
@@ -267,7 +269,12 @@ Refusal Instance::try_rebuild(Tree& tree, const Comparison& comparison, bool for
   for (Id slot = 0; slot < slots_.size(); ++slot) {
     if (!slots_[slot].disabled) continue;
     if (moves_to[slot] != no_id) {
-      disabled.push_back(moves_to[slot]);
+      Refusal hazard = disabling_hazard(tree.node(moves_to[slot]).record.params);
+      if (!hazard) disabled.push_back(moves_to[slot]);
+      if (hazard && !forced) {
+        return at_node(ruled_out(std::move(hazard.cause), "Enable it first."), tree,
+                       moves_to[slot]);
+      }
     } else if (!same_graph && !forced) {
       return ruled_out(cat("disabled ", label(slots_[slot].record.params, node_of_[slot]),
                            " has no counterpart in a graph of another structure"),

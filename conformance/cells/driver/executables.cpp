@@ -1,4 +1,6 @@
 // Instantiation, upload and launch, and the limits on an update that no change of a field shows.
+#include <gmock/gmock.h>
+
 #include <array>
 
 #include "cells/driver/refusal.hpp"
@@ -198,14 +200,15 @@ CELL(driver, update_reason_is_not_success,
 // Refusals
 
 /// Instantiates, and checks the reason and the node that a failure reports.
-CUresult instantiate_or_blame(Attempt& t, cuuint64_t flags, CUgraphInstantiateResult reason,
+CUresult instantiate_or_blame(Attempt& t, cuuint64_t flags,
+                              const std::vector<CUgraphInstantiateResult>& reasons,
                               const Nodes& culprits) {
   t.ready();
   CUDA_GRAPH_INSTANTIATE_PARAMS params{flags};
   CUgraphExec exec{};
   const CUresult result = cu().GraphInstantiateWithParams(&exec, t.graph, &params);
   if (result == CUDA_SUCCESS) return cu().GraphExecDestroy(exec);
-  EXPECT_EQ(params.result_out, reason);
+  EXPECT_THAT(reasons, testing::Contains(params.result_out));
   EXPECT_TRUE(params.hErrNode_out == culprits.front() || params.hErrNode_out == culprits.back());
   return result;
 }
@@ -214,22 +217,26 @@ CUresult instantiate_cycle(Attempt& t) {
   CUgraphNode first = add_empty(t.graph, {add_empty(t.graph)});
   CUgraphNode second = add_empty(t.graph, {first});
   if (t.bad) link(t.graph, second, first);
-  return instantiate_or_blame(t, 0, CUDA_GRAPH_INSTANTIATE_INVALID_STRUCTURE, {first, second});
+  return instantiate_or_blame(t, 0, {CUDA_GRAPH_INSTANTIATE_INVALID_STRUCTURE}, {first, second});
 }
 
-CUresult instantiate_for_device(Attempt& t, const Work& good, const Work& bad) {
+CUresult instantiate_for_device(
+    Attempt& t, const Work& good, const Work& bad,
+    CUgraphInstantiateResult also_fits = CUDA_GRAPH_INSTANTIATE_NODE_OPERATION_NOT_SUPPORTED) {
   CUgraphNode node = add(t.graph, t.bad ? bad : good, {add(t.graph, t.kernel())});
-  return instantiate_or_blame(t, for_device, CUDA_GRAPH_INSTANTIATE_NODE_OPERATION_NOT_SUPPORTED,
-                              {node});
+  return instantiate_or_blame(
+      t, for_device, {CUDA_GRAPH_INSTANTIATE_NODE_OPERATION_NOT_SUPPORTED, also_fits}, {node});
 }
 
 CUresult device_graph_with_callback(Attempt& t) {
   return instantiate_for_device(t, t.kernel(), *sample("host").make(t.scene));
 }
 
+// Pageable memory also breaks the rule that both operands are in reach of the graph's one context.
 CUresult device_graph_with_pageable_copy(Attempt& t) {
   return instantiate_for_device(t, *sample("copy_up").make(t.scene),
-                                *sample("copy_pageable_up").make(t.scene));
+                                *sample("copy_pageable_up").make(t.scene),
+                                CUDA_GRAPH_INSTANTIATE_MULTIPLE_CTXS_NOT_SUPPORTED);
 }
 
 CUresult device_graph_with_array_copy(Attempt& t) {

@@ -36,7 +36,8 @@ CELL(driver, no_context,
          .omit(!contextless_node.is("kernel", "kernel_context_free", "copy", "memset8", "host",
                                     "event_record", "batch_write"),
                "one shape of each kind is enough")
-         .open(always(), "the documentation does not say which graph calls need a context")) {
+         .open(always(), "the documentation does not say which graph calls need a context")
+         .checks(contextless_node.is("kernel"), rule::function_names_its_context)) {
   Scene scene;
   const auto work = cell[contextless_node].make(scene);
   const Prepared prepared{*work, scene.stream()};

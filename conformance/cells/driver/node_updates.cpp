@@ -74,6 +74,10 @@ Matrix updates_in_settings() {
                 "there is no child graph")
           .omit(setting_axis.is("disabled") && !changed_node(&Sample::can_be_disabled),
                 "the node cannot be disabled")
+          .omit(setting_axis.is("disabled") && change_axis.where([](const Change& change) {
+            return change.sample->name == "kernel_cooperative";
+          }),
+                "this can fault the device: see driver.disable")
           .omit(setting_axis.is("body", "device") && !changed_node(&Sample::runs_on_device),
                 "the node cannot stand there")
           .omit(setting_axis.is("in_flight") && changed_node(&Sample::waits),

@@ -108,6 +108,8 @@ CELL(driver, get_params, matrix().checks(rule::parameters_read_back)) {
 
 CELL(driver, disable,
      matrix(sample_axis)
+         .opt_in(sample_axis.is("kernel_cooperative"))  // See docs/driver-defects.md.
+         .own_process(sample_axis.is("kernel_cooperative"))
          .refused(!sample_axis.where(&Sample::can_be_disabled), rule::only_work_can_be_disabled)
          .checks(rule::disabled_node_is_empty)) {
   Sandwich s{cell[sample_axis]};

@@ -6,7 +6,7 @@ namespace cts::raw {
 namespace {
 
 Kernel report_kernel(Scene& scene) {
-  Kernel kernel{"report_launch", {scene.out(), 7U}};
+  Kernel kernel{"report_shape", {scene.out(), 7U}};
   kernel.grid = {2, 2, 1};
   kernel.block = {4, 2, 1};
   return kernel;
@@ -47,6 +47,7 @@ Kernel cluster_kernel(Scene& scene) {
 
 Kernel cooperative_kernel(Scene& scene) {
   Kernel kernel = report_kernel(scene);
+  kernel.name = "report_launch";
   kernel.attribute(CU_LAUNCH_ATTRIBUTE_COOPERATIVE).cooperative = 1;
   return kernel;
 }

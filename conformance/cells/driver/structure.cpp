@@ -193,6 +193,25 @@ CELL(driver, child_is_a_copy, matrix().checks(rule::child_is_copied)) {
   EXPECT_EQ(scene.read(2), 1U) << "an edit of the child was lost";
 }
 
+const Axis<Named<CUresult (*)(CUgraph)>> embedded_use{
+    "call",
+    {{"add_child",
+      [](CUgraph inner) {
+        CUgraphNode node{};
+        return cu().GraphAddChildGraphNode(&node, new_graph(), nullptr, 0, inner);
+      }},
+     {"clone", try_clone},
+     {"instantiate", [](CUgraph inner) { return try_instantiate(inner); }}}};
+
+CELL(driver, embedded_graph,
+     matrix(embedded_use).open(always(), "the documentation does not say what else it is for")) {
+  const Scene scene;
+  const Graph parent = graph_of(Child{mix_chain(scene.word(), {1, 2})});
+  judge(cell, cell[embedded_use].value(graph_in(nodes_of(parent).at(0))));
+  scene.run(parent);
+  EXPECT_EQ(scene.read(), (1U * 31) + 2);
+}
+
 CELL(driver, kernel_attributes,
      matrix().needs(Capability::clusters).checks(rule::parameters_read_back)) {
   Scene scene;

@@ -74,13 +74,16 @@ CELL(change, node_memory,
          .omit(!axis::from.where(&MemoryType::addressable) ||
                    !axis::to.where(&MemoryType::addressable),
                "only a copy can use this memory")
+         .omit(axis::node.is("batch_32") && (axis::from.is("managed", "pool", "graph") ||
+                                             axis::to.is("managed", "pool", "graph")),
+               "it may not launch: see node.launch_batch")
          .omit(!axis::route.is("node", "whole"), "the driver sees one of these two")
-         .open(kind_is({NodeType::Kind::memset}) && !same_type(),
+         .open(kind_is({NodeType::Kind::memset}) && (!same_type() || axis::to.is("graph")),
                "cuda.h does not say what a kind of allocation is")
          .checks(rule::update_is_true)) {
   const Setup setup{.dst = &cell[axis::from], .changed_dst = &cell[axis::to]};
   check_update(*cell[axis::node].make(setup), path_named("explicit"), cell[axis::route],
-               Prospect::of(cell));
+               Prospect::of(cell, cell[axis::to].name == "graph" ? "hides its allocation" : ""));
 }
 
 }  // namespace cts

@@ -17,6 +17,8 @@ Predicate unreachable_in_branch() {
          axis::path.where(&Path::in_branch);
 }
 
+Predicate uses_outer_allocation() { return either_side_is("graph") && every_node::is_nested(); }
+
 Matrix all_copies() { return matrix(axis::src, axis::dst, axis::path); }
 
 Matrix copies() {
@@ -42,12 +44,18 @@ CELL(copy, read_back, copies().checks(rule::parameters_read_back)) {
   for_each_copy(every_node::read_back, cell);
 }
 
-CELL(copy, edit, copies().checks(rule::parameters_read_back)) {
+CELL(copy, edit,
+     copies()
+         .open(uses_outer_allocation(), every_node::outer_allocation)
+         .checks(rule::parameters_read_back)) {
   for_each_copy(every_node::edit, cell);
 }
 
 CELL(copy, update_node,
-     copies().checks(rule::update_is_true).checks(rule::update_spares_the_graph)) {
+     copies()
+         .open(uses_outer_allocation(), every_node::outer_allocation)
+         .checks(rule::update_is_true)
+         .checks(rule::update_spares_the_graph)) {
   for_each_copy(every_node::update_node, cell);
 }
 
@@ -60,6 +68,7 @@ CELL(copy, patch,
      copies()
          .omit(axis::path.is("adopted"),
                "edits of a raw graph cannot be seen, so it is never patched")
+         .omit(uses_outer_allocation(), "the edit before it may be refused: see copy.edit")
          .checks(rule::update_is_true)
          .pairwise()) {
   for_each_copy(every_node::patch, cell);

@@ -1,9 +1,12 @@
 #include "cells/matrix/every_node.hpp"
 
+#include <gmock/gmock.h>
+
 #include <chrono>
 #include <map>
 #include <thread>
 
+#include "harness/nodes.hpp"
 #include "harness/properties.hpp"
 #include "harness/rules.hpp"
 
@@ -42,8 +45,12 @@ std::size_t loans_left(Workload& work) {
   return work.loans().first;
 }
 
+constexpr const char* hidden_allocation = "hides its allocation";
+
 void update_by(std::string_view route, Workload& work, const Cell& cell) {
-  check_update(work, cell[axis::path], route_named(route), Prospect::of(cell, "more than one row"));
+  const bool rows = cell.has(axis::node) && cell[axis::node].kind == NodeType::Kind::memcpy;
+  check_update(work, cell[axis::path], route_named(route),
+               Prospect::of(cell, rows ? "more than one row" : hidden_allocation));
 }
 
 }  // namespace
@@ -77,34 +84,40 @@ void read_back(Workload& work, const Cell& cell) {
 void edit(Workload& work, const Cell& cell) {
   const Built built = work.build(cell[axis::path]);
   const gl::Node node = work.target(built.subject);
+  Version version = Version::changed;
   {
     gl::Executable earlier = built.graph.instantiate();
-    const gl::Params changed = work.params(Version::changed);
-    node.replace(changed);
-    EXPECT_TRUE(reads_back_as(node.params(), as_recorded(changed, cell[axis::path])));
+    try {
+      node.replace(work.params(version));
+    } catch (const gl::Error& error) {
+      if (!cell.is_open() || error.code() != CUDA_ERROR_INVALID_VALUE) throw;
+      EXPECT_THAT(error.what(), testing::HasSubstr(hidden_allocation));
+      version = Version::original;
+    }
+    if (cell.is_open()) note("verdict", version == Version::changed ? "accepted" : "refused");
+    EXPECT_TRUE(reads_back_as(node.params(), as_recorded(work.params(version), cell[axis::path])));
     EXPECT_TRUE(work.runs_as(Version::original, earlier))
         << "the edit reached an earlier executable";
   }
   gl::Executable later = built.graph.instantiate();
-  EXPECT_TRUE(work.runs_as(Version::changed, later));
+  EXPECT_TRUE(work.runs_as(version, later));
 }
 
 void update_node(Workload& work, const Cell& cell) { update_by("node", work, cell); }
 void update_whole(Workload& work, const Cell& cell) { update_by("whole", work, cell); }
 void patch(Workload& work, const Cell& cell) { update_by("patch", work, cell); }
 
-// A disabled node does nothing and keeps its parameters. Other kinds cannot be disabled.
+// A disabled node does nothing and keeps its parameters. Other kinds cannot be disabled, nor a
+// cooperative kernel, whose launch would fault: see docs/driver-defects.md.
 void disable(Workload& work, const Cell& cell) {
   const Built built = work.build(cell[axis::path]);
   gl::Executable executable = built.graph.instantiate();
-  if (cell.refusal() != nullptr) {
-    try {
-      executable.set_enabled(built.subject, false);
-      ADD_FAILURE() << "it was disabled";
-    } catch (const gl::Error& error) {
-      EXPECT_NE(std::string{error.what()}.find("only kernel, memcpy and memset"), std::string::npos)
-          << error.what();
-    }
+  const auto* const kernel = std::get_if<gl::Kernel>(&work.given());
+  const bool cooperative = kernel != nullptr && kernel->attributes.cooperative;
+  if (cooperative || cell.refusal() != nullptr) {
+    EXPECT_THAT([&] { executable.set_enabled(built.subject, false); },
+                testing::ThrowsMessage<gl::Error>(testing::HasSubstr(
+                    cooperative ? "it is cooperative" : "only kernel, memcpy and memset")));
   } else {
     executable.set_enabled(built.subject, false);
     EXPECT_FALSE(executable.enabled(built.subject));
@@ -128,6 +141,10 @@ void outlive(Workload& work, const Cell& cell) {
   }
   EXPECT_TRUE(work.matches_model());
   EXPECT_EQ(loans_left(work), 0U) << "resources that are still held after the last launch";
+}
+
+Predicate is_nested() {
+  return axis::path.where(&Path::in_child) || axis::path.where(&Path::in_branch);
 }
 
 void is_refused(Workload& work, const Cell& cell) {

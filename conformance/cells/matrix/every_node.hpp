@@ -20,4 +20,9 @@ void outlive(Workload& work, const Cell& cell);
 /// For a graph that CUDA forbids: building or instantiating it fails, and says why.
 void is_refused(Workload& work, const Cell& cell);
 
+/// True where the node is in a child or a branch, and so any allocation in the graph around it.
+[[nodiscard]] Predicate is_nested();
+inline constexpr std::string_view outer_allocation =
+    "cuda.h does not say who can be given an allocation that another graph makes and frees";
+
 }  // namespace cts::every_node

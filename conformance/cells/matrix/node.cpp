@@ -57,8 +57,20 @@ Predicate prohibited() {
   return any;
 }
 
-Matrix nodes() {
+Matrix possible_nodes() {
   return all_nodes().omit(prohibited(), "there is no such graph: see node.refused");
+}
+
+Predicate has_doubtful_word() {
+  return kind_is({Is::batch}) && axis::mem.is("managed", "pool", "graph");
+}
+
+Matrix nodes() {
+  return possible_nodes().omit(has_doubtful_word(), "it may not launch: see node.launch_batch");
+}
+
+Predicate uses_outer_allocation() {
+  return kind_is({Is::memcpy, Is::memset}) && axis::mem.is("graph") && every_node::is_nested();
 }
 
 Matrix refused_nodes() {
@@ -101,11 +113,14 @@ CELL(node, replay, nodes().checks(rule::capture_runs_nothing)) {
   for_each_subcase(every_node::replay, cell);
 }
 
-CELL(node, read_back, nodes().checks(rule::parameters_read_back)) {
+CELL(node, read_back, possible_nodes().checks(rule::parameters_read_back)) {
   for_each_subcase(every_node::read_back, cell);
 }
 
-CELL(node, edit, changeable_nodes().checks(rule::parameters_read_back)) {
+CELL(node, edit,
+     changeable_nodes()
+         .open(uses_outer_allocation(), every_node::outer_allocation)
+         .checks(rule::parameters_read_back)) {
   for_each_subcase(every_node::edit, cell);
 }
 
@@ -117,6 +132,7 @@ CELL(node, update_whole,
      changeable_nodes()
          .open(kind_is({Is::memcpy}),
                "cuGraphExecUpdate does not say whether a copy of several rows can change")
+         .open(kind_is({Is::memset}) && axis::mem.is("graph"), every_node::outer_allocation)
          .checks(rule::update_is_true)) {
   for_each_subcase(every_node::update_whole, cell);
 }
@@ -128,6 +144,7 @@ CELL(node, patch,
                "edits of a raw graph cannot be seen, so it is never patched")
          .omit(kind_is({Is::child}),
                "another child graph is another structure, so it is never patched")
+         .omit(uses_outer_allocation(), "the edit before it may be refused: see node.edit")
          .pairwise()) {
   for_each_subcase(every_node::patch, cell);
 }
@@ -143,6 +160,25 @@ CELL(node, disable,
 
 CELL(node, outlive, nodes().checks(rule::launch_outlives_executable)) {
   for_each_subcase(every_node::outlive, cell);
+}
+
+CELL(node, launch_batch,
+     possible_nodes()
+         .omit(!has_doubtful_word(), "node.replay launches it")
+         .refused(axis::mem.is("managed"), rule::memory_operations_are_not_managed)
+         .open(always(), "cuda.h does not say whether a word can be stream-ordered memory")) {
+  const auto work = cell[axis::node].make({.src = &cell[axis::mem], .dst = &cell[axis::mem]});
+  gl::Executable executable = work->build(cell[axis::path]).graph.instantiate();
+  try {
+    EXPECT_TRUE(work->runs_as(Version::original, executable));
+    EXPECT_TRUE(cell.is_open()) << "it was launched";
+    note("verdict", "accepted");
+  } catch (const gl::Error& error) {
+    if (error.code() != CUDA_ERROR_INVALID_VALUE) throw;
+    // An adopted graph knows of its memory only what the driver can tell.
+    EXPECT_THAT(error.what(), testing::ContainsRegex("operation node [0-9]+ uses [a-z]+ memory"));
+    note("verdict", "refused");
+  }
 }
 
 // Only a kernel can use pageable memory, and only on some systems. A capture would record such a

@@ -87,9 +87,15 @@ const Axis<Named<gl::Route>> twin_route{
 CELL(structure, update_from_twin_with_allocations,
      matrix(twin_route).needs(Capability::memory_pools).checks(rule::update_is_true)) {
   const Word out;
+  // By a kernel: whether a memset can follow is left open, as in node.update_whole.
   const auto twin = [&](std::uint32_t value) {
-    return gl::capture(stream(),
-                       [&](gl::Capture& c) { c.add(gl::Free{pass_through_block(c, out, value)}); });
+    return gl::capture(stream(), [&](gl::Capture& c) {
+      const gl::Span block = c.add(gl::Allocate{.size = block_size}).params().memory;
+      const gl::Span word = block.subspan(block.size() - sizeof value);
+      c.add(gl::Kernel{.function = kernel("store"), .args = {word, value}});
+      c.add(out.copy_of(word));
+      c.add(gl::Free{block});
+    });
   };
   gl::Executable exec = twin(1).instantiate();
   for (const std::uint32_t value : {2, 3}) {

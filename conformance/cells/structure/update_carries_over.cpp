@@ -35,6 +35,22 @@ const Axis<Way> way{"route",
                      {"rebuild_from_twin", update_from_clone<gl::Route::rebuild>},
                      {"two_rebuilds", rebuild_twice}}};
 
+// The driver faults on a disabled cooperative kernel: see docs/driver-defects.md.
+CELL(structure, disabled_kernel_cannot_become_cooperative,
+     matrix().needs(Capability::cooperative_launch).checks(rule::disabled_node_is_empty)) {
+  const Trace trace;
+  const gl::Graph graph = trace.chain("12");
+  const auto first = graph.nodes<gl::Kernel>()[0];
+  gl::Executable exec = graph.instantiate();
+  exec.set_enabled(first, false);
+  first.update({.cooperative = true});
+  EXPECT_ERROR("it is cooperative", exec.update(graph));
+  EXPECT_EQ(trace.run(exec), "2");
+  exec.rebuild(graph);
+  EXPECT_TRUE(exec.enabled(first));
+  EXPECT_EQ(trace.run(exec), "12");
+}
+
 const Axis<Named<gl::ExecutableOptions>> kept_flag{"flag",
                                                    {{"auto_free", {.auto_free = true}},
                                                     {"device_launch", {.device_launch = true}},

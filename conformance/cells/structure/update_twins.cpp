@@ -85,6 +85,31 @@ gl::Graph forked_and_joined(const Lanes& lanes, std::uint32_t digit) {
   });
 }
 
+/// One lane is added to the graph by hand, and the capture lets go of another before its end.
+gl::Graph captured_by_hand(const Lanes& lanes, std::uint32_t digit) {
+  return gl::capture(stream(), [&](gl::Capture& c) {
+    const gl::Capture side = c.fork(side_stream());
+    c.add(lanes[0].step(digit));
+    side.add(lanes[2].step(digit));
+    side.set_dependencies({c.graph().add(lanes[1].step(digit))});
+  });
+}
+
+/// The first lane becomes a last node a second time.
+gl::Graph with_edge_removed(const Lanes& lanes, std::uint32_t digit) {
+  gl::Graph graph = side_by_side(lanes, digit, {0, 1, 2});
+  const std::vector<gl::Node> nodes = graph.nodes();
+  graph.add_edge(nodes[0], nodes[1]);
+  graph.remove_edge(nodes[0], nodes[1]);
+  return graph;
+}
+
+gl::Graph with_node_removed(const Lanes& lanes, std::uint32_t digit) {
+  gl::Graph graph = side_by_side(lanes, digit, {0, 1, 2});
+  graph.remove(graph.add(gl::Empty{}, {graph.nodes()[1]}));
+  return graph;
+}
+
 // clang-format off
 const std::vector<Layout> layouts{
     {"explicit", [](auto& lanes, auto digit) { return side_by_side(lanes, digit, {0, 1, 2}); }},
@@ -92,6 +117,9 @@ const std::vector<Layout> layouts{
     {"captured", [](auto& lanes, auto digit) { return forked(lanes, digit, {0, 1, 2}); }},
     {"captured_reordered", [](auto& lanes, auto digit) { return forked(lanes, digit, {1, 2, 0}); }},
     {"cloned", [](auto& lanes, auto digit) { return forked(lanes, digit, {2, 1, 0}).clone(); }},
+    {"captured_by_hand", captured_by_hand},
+    {"edge_removed", with_edge_removed},
+    {"node_removed", with_node_removed},
     {"joined", [](auto& lanes, auto digit) { return gathered(side_by_side(lanes, digit, {0, 1, 2}), {0, 1, 2}); }},
     {"joined_reordered", [](auto& lanes, auto digit) { return gathered(side_by_side(lanes, digit, {2, 0, 1}), {0, 1, 2}); }},
     {"joined_by_other_edges", [](auto& lanes, auto digit) { return gathered(side_by_side(lanes, digit, {0, 1, 2}), {1, 2, 0}); }},
@@ -138,6 +166,21 @@ CELL(structure, twin_is_paired_as_the_driver_pairs_it, layout_pairs()) {
     exec.set_argument(node, Trace::digit, 2U);
   }
   EXPECT_EQ(report.method == gl::Method::updated, driver_updates(original, twin)) << report.reason;
+}
+
+// Raw calls may have put the last nodes in any order, so only a rebuild keeps them apart.
+CELL(structure, adopted_twin_with_several_last_nodes, matrix().checks(rule::update_is_true)) {
+  const Lanes lanes;
+  const gl::Graph original = side_by_side(lanes, 1, {0, 1, 2});
+  CUgraph raw = nullptr;
+  gl::check(gl::driver().GraphClone(&raw, forked(lanes, 2, {1, 2, 0}).handle()), "clone");
+  const gl::Graph twin = gl::Graph::adopt(device(), raw);
+  gl::Executable exec = original.instantiate();
+  EXPECT_ERROR("order of the last nodes is not known", exec.update(twin, gl::Route::whole));
+  EXPECT_EQ(exec.update(twin).method, gl::Method::rebuilt);
+  exec.set_argument(twin.nodes<gl::Kernel>()[0], Trace::digit, 7U);
+  exec.launch(stream());
+  EXPECT_EQ(lanes[0].take() + lanes[1].take() + lanes[2].take(), "272");
 }
 
 gl::Graph chain_added_backwards(const Trace& trace) {

@@ -61,8 +61,8 @@ class Executable {
   /// reason, if no allowed route keeps the law.
   UpdateReport update(const Graph& graph, Route route = Route::cheapest);
 
-  /// Instantiates `graph` even where update() will not: handle() changes, disabled nodes with no
-  /// counterpart are forgotten, and if the graph allows only one executable this one is destroyed
+  /// Instantiates `graph` even where update() will not: handle() changes, nodes that cannot stay
+  /// disabled are enabled, and if the graph allows only one executable this one is destroyed
   /// first. Should the driver refuse after that, the executable is left empty, as if moved from.
   void rebuild(const Graph& graph);
 
@@ -78,7 +78,8 @@ class Executable {
   /// update. A child or conditional comes without its graphs.
   [[nodiscard]] const Params& params(const Node& node) const;
 
-  /// A disabled kernel, memcpy or memset node acts as an empty one.
+  /// A disabled kernel, memcpy or memset node acts as an empty one. Throws for a cooperative
+  /// kernel, which would fault the device.
   void set_enabled(const Node& node, bool enabled);
   [[nodiscard]] bool enabled(const Node& node) const;
 

@@ -86,7 +86,8 @@ struct Memset {
   };
 };
 
-/// Writes a word, waits for one, or is a barrier, which has no word.
+/// Writes a word, waits for one, or is a barrier, which has no word. The driver refuses to launch
+/// one whose word is in managed, pool or graph memory.
 struct MemOp {
   CUstreamBatchMemOpType operation = CU_STREAM_MEM_OP_WRITE_VALUE_32;
   Span word;
