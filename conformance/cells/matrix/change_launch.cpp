@@ -75,7 +75,8 @@ CELL(change, kernel,
                "the driver sees the whole route")
          .refused(launch_changes.is("cooperative_added", "cooperative_dropped"),
                   rule::update_keeps_cooperation)
-         .checks(rule::update_is_true)) {
+         .checks(rule::update_is_true)
+         .pairwise()) {
   const LaunchChange& change = cell[launch_changes];
   const UpdateRoute& route = cell[axis::route];
   Prospect prospect = Prospect::of(cell, change.attribute != nullptr ? change.attribute : "");

@@ -69,7 +69,7 @@ Matrix nodes() {
   return possible_nodes().omit(has_doubtful_word(), "it may not launch: see node.launch_batch");
 }
 
-Predicate uses_outer_allocation() {
+Predicate node_uses_outer_allocation() {
   return kind_is({Is::memcpy, Is::memset}) && axis::mem.is("graph") && every_node::is_nested();
 }
 
@@ -119,7 +119,7 @@ CELL(node, read_back, possible_nodes().checks(rule::parameters_read_back)) {
 
 CELL(node, edit,
      changeable_nodes()
-         .open(uses_outer_allocation(), every_node::outer_allocation)
+         .open(node_uses_outer_allocation(), every_node::outer_allocation)
          .checks(rule::parameters_read_back)) {
   for_each_subcase(every_node::edit, cell);
 }
@@ -144,7 +144,7 @@ CELL(node, patch,
                "edits of a raw graph cannot be seen, so it is never patched")
          .omit(kind_is({Is::child}),
                "another child graph is another structure, so it is never patched")
-         .omit(uses_outer_allocation(), "the edit before it may be refused: see node.edit")
+         .omit(node_uses_outer_allocation(), "the edit before it may be refused: see node.edit")
          .pairwise()) {
   for_each_subcase(every_node::patch, cell);
 }
