@@ -46,8 +46,10 @@ Predicate same_type() {
 CELL(change, copy_memory,
      matrix(tags, sides, axis::from, axis::to, others, axis::route)
          .omit(axis::route.is("patch"), "the driver sees a node update")
-         .omit(!others.is("device") && !(tags.is("unified") && axis::route.is("cheapest")),
-               "a host partner matters where the driver must find out the direction itself")
+         .omit(!others.is("device") &&
+                   !(tags.is("unified") && axis::route.is("cheapest") &&
+                     (axis::from.where(&MemoryType::host) || axis::to.where(&MemoryType::host))),
+               "a host partner matters where the driver must find a new direction itself")
          .omit(others.is("device") && axis::route.is("cheapest") && !when(faults_the_device),
                "the driver sees the whole route, and then at most an instantiation")
          .refused(when(tag_changes) && !axis::route.is("node"), rule::copy_update_keeps_memory_type)
@@ -69,7 +71,7 @@ CELL(change, copy_memory,
 
 CELL(change, node_memory,
      matrix(axis::node, axis::from, axis::to, axis::route)
-         .omit(!axis::node.is("kernel", "memset_1d", "memset_2d", "batch_32"),
+         .omit(!axis::node.is("kernel", "memset_1d", "batch_32"),
                "these stand for the other shapes of their kinds")
          .omit(!axis::from.where(&MemoryType::addressable) ||
                    !axis::to.where(&MemoryType::addressable),

@@ -87,15 +87,17 @@ void edit(Workload& work, const Cell& cell) {
   Version version = Version::changed;
   {
     gl::Executable earlier = built.graph.instantiate();
+    const gl::Params changed = work.params(Version::changed);
     try {
-      node.replace(work.params(version));
+      node.replace(changed);
     } catch (const gl::Error& error) {
       if (!cell.is_open() || error.code() != CUDA_ERROR_INVALID_VALUE) throw;
       EXPECT_THAT(error.what(), testing::HasSubstr(hidden_allocation));
       version = Version::original;
     }
     if (cell.is_open()) note("verdict", version == Version::changed ? "accepted" : "refused");
-    EXPECT_TRUE(reads_back_as(node.params(), as_recorded(work.params(version), cell[axis::path])));
+    const gl::Params& now = version == Version::changed ? changed : work.given();
+    EXPECT_TRUE(reads_back_as(node.params(), as_recorded(now, cell[axis::path])));
     EXPECT_TRUE(work.runs_as(Version::original, earlier))
         << "the edit reached an earlier executable";
   }
