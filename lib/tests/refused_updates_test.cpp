@@ -154,14 +154,14 @@ TEST_F(RefusedUpdates, AReasonThatOnlyTheDriverKnows) {
                  "the driver refuses the change to batch memory operation node 0");
 }
 
-TEST_F(RefusedUpdates, TheSizeOfAnAllocation) {
+TEST_F(RefusedUpdates, NotTheSizeOfAnAllocation) {
   const auto allocating = [&](std::size_t size) {
     gl::Graph graph{device};
     const auto allocation = graph.add(gl::Allocate{.size = size});
     graph.add(gl::Free{allocation.params().memory}, {allocation});
     return graph;
   };
-  expect_rebuilt(allocating(4), allocating(8), "its size changes from 4 to 8");
+  EXPECT_EQ(allocating(4).instantiate().update(allocating(8)).method, gl::Method::updated);
 }
 
 TEST_F(RefusedUpdates, TheFormOfAConditional) {
@@ -202,7 +202,7 @@ TEST_F(RefusedUpdates, AnotherStructure) {
                  "the number of nodes that nothing depends on changes from 1 to 2");
 
   const gl::Graph pruned = side_by_side();
-  pruned.remove(pruned.add(gl::Empty{}));
+  pruned.remove(pruned.add(gl::Empty{}, {pruned.nodes()[0], pruned.nodes()[1]}));
   expect_rebuilt(side_by_side(), pruned, "the driver's order of the last nodes is not known");
   expect_rebuilt(pruned, side_by_side(), "the driver's order of the last nodes is not known");
 }
