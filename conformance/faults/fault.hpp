@@ -12,7 +12,7 @@ namespace cts::faults {
 struct Fault {
   std::string_view name;
   /// Words for where it shows. Cells with more of them in their names are tried first.
-  std::string_view where;
+  std::string_view clues;
   /// It shows only at one crossing of node, memory, path and route.
   bool narrow = false;
   /// Replaces entries of the table.

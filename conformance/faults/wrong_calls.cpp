@@ -343,8 +343,8 @@ void capture_drops_cooperative(Driver& cu) {
 std::vector<Fault> wrong_calls() {
   constexpr bool broad = false;
   constexpr bool narrow = true;
-#define GRAPHLET_FAULT(function, where, breadth) \
-  Fault { #function, where, breadth, function }
+#define GRAPHLET_FAULT(function, clues, breadth) \
+  Fault { #function, clues, breadth, function }
   return {
       GRAPHLET_FAULT(add_drops_last_dependency, "structure edges order", broad),
       GRAPHLET_FAULT(added_edge_is_dropped, "structure edges order", broad),

@@ -11,6 +11,7 @@ struct WrongWork {
   std::string_view name;
   std::string_view where;
   Distortion distortion;
+  std::string_view clues;  ///< Where the words of `where` would lead to the wrong cells.
 };
 
 void keep_everything(Work& now, const Work& was) { now = was; }
@@ -66,24 +67,29 @@ const std::initializer_list<WrongWork> broad_work{
     {"memset_ignores_its_pitch", "memset_2d",
      [](Work& now, const Work&) { now.fill.pitch = now.fill.width * now.fill.elementSize; }},
     {"memset_width_wraps_at_16_bits", "memset_1d",
-     [](Work& now, const Work&) { now.fill.width = (now.fill.width - 1) % 65536 + 1; }},
+     [](Work& now, const Work&) { now.fill.width = (now.fill.width - 1) % 65536 + 1; },
+     "memset large"},
     {"copy_drops_its_odd_bytes", "copy", copy_whole_words},
     {"copy_size_wraps_at_16_bits", "copy",
-     [](Work& now, const Work&) { now.copy.WidthInBytes = (now.copy.WidthInBytes - 1) % 65536 + 1; }},
+     [](Work& now, const Work&) { now.copy.WidthInBytes = (now.copy.WidthInBytes - 1) % 65536 + 1; },
+     "copy large"},
     {"batch_drops_its_last_operation", "batch",
      [](Work& now, const Work&) { if (now.batch.size() > 1) now.batch.pop_back(); }},
     {"grid_loses_its_depth", "kernel", [](Work& now, const Work&) { now.kernel.gridDimZ = 1; }},
     {"node_update_keeps_copy_size", "copy update_node", keep_copy_size},
     {"node_update_keeps_memset_value", "memset update_node", keep_memset_value},
     {"node_update_keeps_grid", "kernel update_node",
-     [](Work& now, const Work& was) { now.kernel.gridDimX = was.kernel.gridDimX; }},
+     [](Work& now, const Work& was) { now.kernel.gridDimX = was.kernel.gridDimX; },
+     "grid_x route=generic"},
     {"node_update_keeps_user_data", "host update_node",
      [](Work& now, const Work& was) { if (now.host.fn == was.host.fn) now.host = was.host; }},
     {"whole_update_keeps_arguments", "kernel update_whole", keep_arguments_of_same_kernel},
     {"whole_update_keeps_function", "kernel update_whole",
-     [](Work& now, const Work& was) { if (now.arguments.size() == was.arguments.size()) now.kernel.func = was.kernel.func; }},
+     [](Work& now, const Work& was) { if (now.arguments.size() == was.arguments.size()) now.kernel.func = was.kernel.func; },
+     "change=function route=whole"},
     {"whole_update_keeps_shared_memory", "kernel update_whole",
-     [](Work& now, const Work& was) { now.kernel.sharedMemBytes = was.kernel.sharedMemBytes; }},
+     [](Work& now, const Work& was) { now.kernel.sharedMemBytes = was.kernel.sharedMemBytes; },
+     "shared_memory route=whole"},
     {"whole_update_skips_batches", "batch update_whole", keep_everything},
     {"whole_update_keeps_awaited_event", "event_wait update_whole", keep_everything},
 };
@@ -112,10 +118,11 @@ const std::initializer_list<WrongWork> narrow_work{
     {"node_update_keeps_global_destination", "copy dst=global update_node", keep_destination},
     {"node_update_keeps_size_of_pool_copy", "copy src=pool dst=pool update_node", keep_copy_size},
     {"node_update_keeps_copy_offset_in_pinned", "copy dst=pinned update_node",
-     [](Work& now, const Work& was) { now.copy.dstXInBytes = was.copy.dstXInBytes; }},
+     [](Work& now, const Work& was) { now.copy.dstXInBytes = was.copy.dstXInBytes; },
+     "copy_down dst_x route=generic"},
     {"node_update_keeps_packed_arguments", "kernel_packed update_node", keep_arguments_of_same_kernel},
     {"node_update_misses_kernel_in_while", "kernel path=while update_node", keep_everything},
-    {"node_update_narrows_64_bit_writes", "batch update_node", narrow_to_32_bits},
+    {"node_update_narrows_64_bit_writes", "batch update_node", narrow_to_32_bits, "batch_64 update_node"},
     {"node_update_keeps_vmm_memset_element", "memset_1d dst=vmm update_node",
      [](Work& now, const Work& was) { now.fill.elementSize = std::min(now.fill.elementSize, was.fill.elementSize); }},
     {"node_update_keeps_event_in_child", "event_record path=child_copied update_node", keep_everything},
@@ -123,9 +130,11 @@ const std::initializer_list<WrongWork> narrow_work{
     {"whole_update_keeps_copy_target_in_switch", "copy path=switch update_whole", keep_destination},
     {"whole_update_keeps_memset_in_moved_child", "memset path=child_moved update_whole", keep_memset_value},
     {"whole_update_keeps_block_in_child", "kernel path=child_copied update_whole",
-     [](Work& now, const Work& was) { now.kernel.blockDimX = was.kernel.blockDimX; }},
+     [](Work& now, const Work& was) { now.kernel.blockDimX = was.kernel.blockDimX; },
+     "block_x in=child route=twin"},
     {"whole_update_keeps_per_thread_memset_width", "memset_1d path=per_thread update_whole",
-     [](Work& now, const Work& was) { now.fill.width = was.fill.width; }},
+     [](Work& now, const Work& was) { now.fill.width = was.fill.width; },
+     "memset_width route=whole path=per_thread"},
     {"child_update_skips_memsets", "memset update_child", keep_everything},
 };
 // clang-format on
@@ -136,9 +145,9 @@ std::vector<Fault> wrong_work() {
   std::vector<Fault> faults;
   for (const bool narrow : {false, true}) {
     for (const WrongWork& bug : narrow ? narrow_work : broad_work) {
-      faults.push_back({bug.name, bug.where, narrow, [bug](graphlet::Driver& table) {
-                          distort(table, bug.where, bug.distortion);
-                        }});
+      faults.push_back(
+          {bug.name, bug.clues.empty() ? bug.where : bug.clues, narrow,
+           [bug](graphlet::Driver& table) { distort(table, bug.where, bug.distortion); }});
     }
   }
   return faults;

@@ -137,7 +137,7 @@ class Author {
       }
       step.work = palette_.variation(node->work);
       Level changed = top;
-      const_cast<Node*>(find_node(changed, step.in, step.node))->work = step.work;
+      node_at(changed, step.in, step.node).work = step.work;
       if (!find_race(changed) && take(step)) return;
     }
   }

@@ -27,10 +27,6 @@ void change_nodes(Level& level, const std::function<void(Node&)>& change) {
 
 Level& level_at(Level& top, const Nesting& in) { return const_cast<Level&>(*find_level(top, in)); }
 
-Node& node_at(Level& top, const Nesting& in, int name) {
-  return const_cast<Node&>(*find_node(top, in, name));
-}
-
 /// Whether one of the nodes on the way in is of this kind, and if that is given, branches so.
 bool passes_through(const Level& top, const Nesting& in, Kind kind,
                     std::optional<Branching> branching = {}) {
@@ -149,6 +145,10 @@ const Node* find_node(const Level& top, const Nesting& in, int name) {
   if (level == nullptr) return nullptr;
   const std::size_t at = position(*level, name);
   return at < level->size() ? &(*level)[at] : nullptr;
+}
+
+Node& node_at(Level& top, const Nesting& in, int name) {
+  return const_cast<Node&>(*find_node(top, in, name));
 }
 
 void for_each_node(const Level& top,

@@ -75,6 +75,8 @@ class Model {
 /// These return null where there is no such thing.
 [[nodiscard]] const Level* find_level(const Level& top, const Nesting& in);
 [[nodiscard]] const Node* find_node(const Level& top, const Nesting& in, int name);
+/// The node must exist.
+[[nodiscard]] Node& node_at(Level& top, const Nesting& in, int name);
 
 /// Visits every node, inner ones too, with the way to its level.
 void for_each_node(const Level& top, const std::function<void(const Node&, const Nesting&)>& visit);

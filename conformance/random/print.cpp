@@ -65,11 +65,11 @@ std::string text(const Place& place) {
 }
 
 /// Adds a designated initialiser, unless the field has its default.
-#define GRAPHLET_FIELD(object, field)             \
-  if ((object).field != decltype(object){}.field) \
+#define GRAPHLET_FIELD(object, field)                                  \
+  if ((object).field != std::remove_cvref_t<decltype(object)>{}.field) \
   fields.push_back("." #field " = " + text((object).field))
 
-std::vector<std::string> fields_of(Work work) {
+std::vector<std::string> fields_of(const Work& work) {
   std::vector<std::string> fields{".work = {.kind = " + text(work.kind)};
   GRAPHLET_FIELD(work, dst);
   GRAPHLET_FIELD(work, src);
@@ -93,7 +93,7 @@ std::vector<std::string> fields_of(Work work) {
   return fields;
 }
 
-std::vector<std::string> fields_of(Step step) {
+std::vector<std::string> fields_of(const Step& step) {
   std::vector<std::string> fields{"{.verb = " + text(step.verb)};
   GRAPHLET_FIELD(step, exec);
   GRAPHLET_FIELD(step, graph);

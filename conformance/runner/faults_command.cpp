@@ -43,8 +43,8 @@ std::vector<Fault> faults_named(const std::vector<std::string>& globs) {
 }
 
 CellList likely_first(const CellList& cells, const Fault& fault) {
-  std::vector<std::string_view> clues = split(fault.where, ' ');
-  for (const std::string_view word : split(fault.where, ' ')) {
+  std::vector<std::string_view> clues = split(fault.clues, ' ');
+  for (const std::string_view word : split(fault.clues, ' ')) {
     // A cell may name the same memory as src, dst or mem.
     if (word.starts_with("src=") || word.starts_with("dst=")) clues.push_back(word.substr(3));
     if (word.starts_with("update_")) clues.push_back(word.substr(7));  // Or a route.
