@@ -80,6 +80,16 @@ foreach area : cell_areas
   )
 endforeach
 
+# Whether the suite can see a bug, and whether random programs find one.
+foreach name, arguments : {
+  'faults': ['faults'],
+  'faults.random': ['faults', '--random', '--count=100'],
+  'random.library': ['random', '--driver=reference', '--count=1500'],
+  'random.bare': ['random', '--driver=reference', '--count=1000', '--bare'],
+}
+  test(name, graphlet_cts, args: arguments, depends: reference_driver, suite: ['search', 'reference'], timeout: 600)
+endforeach
+
 # One case by name, on the GPU if there is one.
 foreach name : regression_names
   cell = 'regression.' + name

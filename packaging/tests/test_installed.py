@@ -40,6 +40,13 @@ def test_the_suite_runs_with_its_own_files(tree, tmp_path):
     assert str(tree) in (tmp_path / "report/results.json").read_text()
 
 
+def test_faults_and_random_programs_run(tree, tmp_path):
+    program = tree / "bin/graphlet-cts"
+    assert "caught 1 of 1" in call(program, "faults", "upload_launches", cwd=tmp_path)
+    options = ["--driver", "reference", "--count", "20"]
+    assert "20 programs passed" in call(program, "random", *options, cwd=tmp_path)
+
+
 @pytest.mark.parametrize("binary", ["graphlet-cts", "libgraphlet-reference.so"])
 def test_the_suite_needs_no_library_from_outside_the_tree(tree, binary):
     needed = re.findall(r"(\S+) => (\S+)", call("ldd", find(tree, binary), LD_LIBRARY_PATH=""))

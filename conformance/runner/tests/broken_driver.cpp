@@ -85,6 +85,12 @@ CUresult allocate(CUdeviceptr* pointer, std::size_t size) {
   return pass_on("cuMemAlloc", 3020, pointer, size);
 }
 
+CUresult set_enabled(CUgraphExec exec, CUgraphNode node, unsigned enabled) {
+  if (breaks("disabling_crashes")) std::raise(SIGSEGV);
+  return pass_on("cuGraphNodeSetEnabled", 11060, exec, node,
+                 breaks("never_disables") ? 1 : enabled);
+}
+
 }  // namespace
 
 CUresult cuGetProcAddress_v2(const char* symbol, void** pfn, int cudaVersion, cuuint64_t flags,
@@ -99,5 +105,6 @@ CUresult cuGetProcAddress_v2(const char* symbol, void** pfn, int cudaVersion, cu
   if (name == "cuDeviceGetAttribute") *pfn = reinterpret_cast<void*>(get_attribute);
   if (name == "cuCtxSynchronize") *pfn = reinterpret_cast<void*>(synchronize);
   if (name == "cuMemAlloc") *pfn = reinterpret_cast<void*>(allocate);
+  if (name == "cuGraphNodeSetEnabled") *pfn = reinterpret_cast<void*>(set_enabled);
   return result;
 }

@@ -18,12 +18,15 @@ configure_file(
   output: 'build-tree.txt',
   configuration: {'SOURCES': meson.current_source_dir(), 'REFERENCE_DRIVER': reference_path},
 )
+# The runner with one cell: a regression just as `graphlet-cts faults --random --print` printed it.
+printed_cts = executable('printed-cts', 'printed_case.cpp', dependencies: runner_dep)
 broken_driver = shared_module('broken-driver', 'broken_driver.cpp', dependencies: [cuda_headers, dependency('dl')])
 
 python_with = pytest[0]
 foreach name, needs : {
   'supervisor': 'pytest',
   'commands': 'pytest',
+  'search': 'pytest',
   'page': 'pytest,browser',
 }
   test(
@@ -32,10 +35,11 @@ foreach name, needs : {
     args: [needs, python_with, needs.replace('browser', 'selenium'), '-B', '-m', 'pytest', files('test_@0@.py'.format(name))],
     env: {
       'SAMPLE_CTS': sample_cts.full_path(),
+      'PRINTED_CTS': printed_cts.full_path(),
       'BROKEN_DRIVER': broken_driver.full_path(),
       'REFERENCE_DRIVER': reference_path,
     },
-    depends: [sample_cts, broken_driver, reference_driver],
+    depends: [sample_cts, printed_cts, broken_driver, reference_driver],
     suite: ['unit', 'tools'],
     timeout: 300,
   )
