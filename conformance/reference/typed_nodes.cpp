@@ -1,4 +1,5 @@
 // The entry points for single kinds of node. Each converts its parameters to the tagged form.
+#include "reference/device.hpp"
 #include "reference/node.hpp"
 
 namespace reference {
