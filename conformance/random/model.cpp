@@ -115,6 +115,12 @@ void put_backward_edges_last(Level& level) {
   }
 }
 
+std::size_t count_last_nodes(const Level& level) {
+  std::set<int> followed;
+  for (const Node& node : level) followed.insert(node.after.begin(), node.after.end());
+  return level.size() - followed.size();
+}
+
 void visit_level(const Level& level, Nesting& in,
                  const std::function<void(const Node&, const Nesting&)>& visit) {
   for (const Node& node : level) {
@@ -448,7 +454,8 @@ void Model::apply(const Step& step) {
       GraphModel& copy = graphs_[step.graph] = graphs_.at(step.from);
       copy.exposed = false;
       if (step.path == Path::clone) break;
-      copy.cut = false;
+      // Forks leave their last nodes in the order of the joins, not in that of their creation.
+      copy.cut = step.path == Path::capture_forked && !bare() && count_last_nodes(copy.nodes) > 1;
       put_backward_edges_last(copy.nodes);
       break;
     }

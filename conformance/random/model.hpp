@@ -17,7 +17,8 @@ struct GraphModel {
   Level nodes;
   bool alive = true;
   bool exposed = false;
-  /// It has lost a node or an edge, so the order in which a driver pairs its nodes is not known.
+  /// It has lost a node or an edge, or was captured on several streams, so a driver may not pair
+  /// its nodes in the order of their creation.
   bool cut = false;
 };
 
