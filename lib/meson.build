@@ -40,6 +40,8 @@ graphlet_lib = library(
   include_directories: graphlet_include,
   dependencies: graphlet_needs,
   install: true,
+  # As one translation unit, an edit and an update inline into a few pages of code.
+  override_options: ['unity=on', 'unity_size=1000'],
 )
 graphlet_dep = declare_dependency(
   link_with: graphlet_lib,

@@ -67,9 +67,8 @@ void let_go(Tree& tree, Id id) {
 void set_frontier(Tree& tree, const Stream& stream, std::span<const Link> links) {
   const std::vector<Link> before = frontier(tree, stream);
   detail::RawLinks raw{tree, links};
-  check(driver().StreamUpdateCaptureDependencies(stream.handle(), raw.nodes.data(), raw.data.data(),
-                                                 raw.nodes.size(),
-                                                 CU_STREAM_SET_CAPTURE_DEPENDENCIES),
+  check(driver().StreamUpdateCaptureDependencies(stream.handle(), raw.nodes(), raw.data(),
+                                                 links.size(), CU_STREAM_SET_CAPTURE_DEPENDENCIES),
         "set the dependencies of a capture");
   for (const Link& link : before) {
     if (std::ranges::find(links, link.from, &Link::from) == links.end()) let_go(tree, link.from);

@@ -1,6 +1,7 @@
 // Changes to a definition: each is made in the driver and in the record, or in neither.
 #pragma once
 
+#include <array>
 #include <span>
 
 #include "tree.hpp"
@@ -25,11 +26,18 @@ void drop_link(Tree& tree, Id to, Id from);
                                          std::string_view action);
 
 /// A driver-side list of dependencies.
-struct RawLinks {
+class RawLinks {
+ public:
   RawLinks(const Tree& tree, std::span<const Link> links);
 
-  std::vector<CUgraphNode> nodes;
-  std::vector<CUgraphEdgeData> data;  ///< Empty if all are default.
+  [[nodiscard]] CUgraphNode* nodes() { return many_.empty() ? few_.data() : many_.data(); }
+  /// Null if all are default.
+  [[nodiscard]] const CUgraphEdgeData* data() const { return data_.data(); }
+
+ private:
+  std::array<CUgraphNode, 4> few_{};  // Most nodes need no allocation.
+  std::vector<CUgraphNode> many_;
+  std::vector<CUgraphEdgeData> data_;
 };
 
 }  // namespace graphlet::detail

@@ -37,10 +37,11 @@ std::string edge_name(const Tree& tree, Id from, Id to) {
 RawLinks::RawLinks(const Tree& tree, std::span<const Link> links) {
   const bool plain =
       std::ranges::all_of(links, [](const Link& link) { return link.data == EdgeData{}; });
-  nodes.reserve(links.size());
+  if (links.size() > few_.size()) many_.resize(links.size());
+  CUgraphNode* next = nodes();
   for (const Link& link : links) {
-    nodes.push_back(tree.node(link.from).handle);
-    if (!plain) data.push_back(encode(link.data));
+    *next++ = tree.node(link.from).handle;
+    if (!plain) data_.push_back(encode(link.data));
   }
 }
 
@@ -50,11 +51,12 @@ std::vector<Link> links_to(Tree& tree, Id level, std::span<const Dependency> aft
   std::vector<Link> links;
   links.reserve(after.size());
   for (const auto& [node, data] : after) links.push_back({tree.member(level, node, action), data});
-  std::unordered_set<Id> seen;
-  for (std::size_t index = 0; links.size() > 1 && index < links.size(); ++index) {
-    if (!seen.insert(links[index].from).second) {
-      Refusal{cat("node ", links[index].from, " is named twice as a dependency")}.raise(action);
-    }
+  if (links.size() < 2) return links;
+  std::vector<Link> sorted = links;
+  std::ranges::sort(sorted, {}, &Link::from);
+  if (const auto twice = std::ranges::adjacent_find(sorted, {}, &Link::from);
+      twice != sorted.end()) {
+    Refusal{cat("node ", twice->from, " is named twice as a dependency")}.raise(action);
   }
   return links;
 }

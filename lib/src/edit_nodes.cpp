@@ -135,6 +135,23 @@ CUresult write_node(Tree& tree, const NodeState& node, const Params& params) {
   return result;
 }
 
+Edit kind_of_edit(const Params& from, const Params& to) {
+  const auto alike = [](const Span& a, const Span& b) {
+    return a.owner() == b.owner() && a.memory() == b.memory();
+  };
+  const auto sides_alike = [&](const Operand& a, const Operand& b) {
+    return alike(a.span, b.span) && a.array.owner() == b.array.owner() && a.tag == b.tag;
+  };
+  bool numbers = false;
+  if (const auto* fill = std::get_if<Memset>(&from)) {
+    numbers = alike(fill->dst, std::get<Memset>(to).dst);
+  } else if (const auto* copy = std::get_if<Memcpy>(&from)) {
+    const auto& now = std::get<Memcpy>(to);
+    numbers = sides_alike(copy->src, now.src) && sides_alike(copy->dst, now.dst);
+  }
+  return numbers ? Edit::numbers : Edit::anything;
+}
+
 void replace_child(Tree& tree, Id id, Child child) {
   NodeState& node = tree.node(id);
   child.ownership = Ownership::copy;
@@ -182,10 +199,10 @@ Id add_node(Tree& tree, Id level, Params&& params, std::vector<Link> after) {
   Owner kept = child != nullptr ? child_record(*child).kept : nullptr;
   if (tree.exposed) pin = tree.pin({params, kept});
 
-  const RawLinks links{tree, after};
+  RawLinks links{tree, after};
   CUgraphNode handle = nullptr;
-  CUresult result = driver().GraphAddNode(&handle, graph, links.nodes.data(), links.data.data(),
-                                          links.nodes.size(), &raw);
+  CUresult result =
+      driver().GraphAddNode(&handle, graph, links.nodes(), links.data(), after.size(), &raw);
   if (result != CUDA_SUCCESS && !explain(params, tree.device)) {
     for (const Link& link : after) {
       Refusal why = explain_edge(tree.node(link.from).record.params, params, link.data);
@@ -236,9 +253,9 @@ void replace_node(Tree& tree, Id id, Params&& params) {
     }
     explain_and_refuse(tree, node.level, {"update", params, id}, result);
   }
+  tree.note_edit(id, kind_of_edit(node.record.params, params));
   node.record.params = std::move(params);
   node.pin = std::move(pin);
-  tree.note_edit(id, Edit::anything);
 }
 
 void replace_argument(Tree& tree, Id id, std::size_t index, Argument&& value) {
@@ -261,7 +278,7 @@ void replace_argument(Tree& tree, Id id, std::size_t index, Argument&& value) {
     action.refuse({.code = result});
   }
   Argument& argument = kernel.args[index];
-  tree.note_edit(id, argument.owner() == value.owner() ? Edit::argument_bytes : Edit::anything);
+  tree.note_edit(id, argument.owner() == value.owner() ? Edit::numbers : Edit::anything);
   argument = std::move(value);
 }
 

@@ -25,4 +25,8 @@ MissingEntryPoint::MissingEntryPoint(const char* name, int since)
       name_{name},
       since_{since} {}
 
+void detail::throw_cannot(CUresult result, std::string_view action) {
+  throw Error{result, cat("cannot ", action)};
+}
+
 }  // namespace graphlet

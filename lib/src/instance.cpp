@@ -18,10 +18,11 @@ constexpr const char* in_place = " in place";
 Instance::Instance(Tree& tree, const ExecutableOptions& options)
     : device_{tree.device}, options_{options}, launches_{tree.device} {
   tree.refresh();
+  const bool may_be_taken = tree.may_have_executable();
+  follow(tree);  // First, because the driver's work drives the graph out of the cache.
   Refusal refusal;
-  RawExecutable raw = instantiate(tree, options, refusal);
-  if (raw.handle == nullptr) refusal.raise("instantiate the graph");
-  take(tree, std::move(raw));
+  raw_ = instantiate(tree, options, may_be_taken, refusal);
+  if (raw_.handle == nullptr) refusal.raise("instantiate the graph");
 }
 
 Instance::~Instance() {
@@ -33,8 +34,7 @@ Instance::~Instance() {
   raw_ = {};
 }
 
-void Instance::take(Tree& tree, RawExecutable raw) {
-  raw_ = std::move(raw);
+void Instance::follow(Tree& tree) {
   origin_ = latest_ = tree.raw;
   shape_ = tree.shape();
   kept_ = tree.kept;

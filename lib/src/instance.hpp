@@ -41,9 +41,10 @@ struct RawExecutable {
   Cleanup destroy;
 };
 
-/// Instantiates a graph, or says why the driver will not.
+/// Instantiates a graph, or says why the driver will not. `may_be_taken` is whether the graph may
+/// have an executable already.
 [[nodiscard]] RawExecutable instantiate(Tree& tree, const ExecutableOptions& options,
-                                        Refusal& refusal);
+                                        bool may_be_taken, Refusal& refusal);
 
 class Instance {
  public:
@@ -76,8 +77,8 @@ class Instance {
  private:
   struct Comparison;
 
-  /// Takes `raw` as the instantiation of `tree`, and fills the slots from it.
-  void take(Tree& tree, RawExecutable raw);
+  /// Fills the slots for an instantiation of `tree`.
+  void follow(Tree& tree);
   [[nodiscard]] Id slot_for(const Node& node);
   [[nodiscard]] CUgraphNode handle_of(Id slot) const;
   [[nodiscard]] CUgraphNode require_handle(Id slot, const Action& action) const;

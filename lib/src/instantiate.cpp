@@ -52,8 +52,8 @@ Refusal explain_branches(Tree& tree) {
   return {};
 }
 
-Refusal explain_instantiation(Tree& tree, const ExecutableOptions& options, CUresult result,
-                              const CUDA_GRAPH_INSTANTIATE_PARAMS& outcome) {
+Refusal explain_instantiation(Tree& tree, const ExecutableOptions& options, bool may_be_taken,
+                              CUresult result, const CUDA_GRAPH_INSTANTIATE_PARAMS& outcome) {
   if (outcome.result_out == CUDA_GRAPH_INSTANTIATE_CONDITIONAL_HANDLE_UNUSED) {
     return {"it has a condition that no conditional node uses"};
   }
@@ -67,8 +67,7 @@ Refusal explain_instantiation(Tree& tree, const ExecutableOptions& options, CUre
     }
   }
   if (const Id id = tree.first(0, limits_to_one_executable);
-      id != no_id && result == CUDA_ERROR_NOT_SUPPORTED &&
-      (tree.raw.use_count() > 1 || tree.exposed)) {
+      id != no_id && result == CUDA_ERROR_NOT_SUPPORTED && may_be_taken) {
     return {cat("it holds ", label_of(tree, id), ", so it can have only one executable at a time"),
             "Destroy that one first, or call its rebuild().", result, true};
   }
@@ -80,7 +79,8 @@ Refusal explain_instantiation(Tree& tree, const ExecutableOptions& options, CUre
 
 }  // namespace
 
-RawExecutable instantiate(Tree& tree, const ExecutableOptions& options, Refusal& refusal) {
+RawExecutable instantiate(Tree& tree, const ExecutableOptions& options, bool may_be_taken,
+                          Refusal& refusal) {
   // A graph may have been given a Replay's memory while that was recording.
   for (Id id = 0; id < tree.size(); ++id) {
     if (tree.has(id)) for_each_owner(tree.node(id).record, require_unsealed);
@@ -94,7 +94,7 @@ RawExecutable instantiate(Tree& tree, const ExecutableOptions& options, Refusal&
   CUgraphExec handle = nullptr;
   if (const CUresult result =
           driver().GraphInstantiateWithParams(&handle, tree.raw->handle, &request)) {
-    refusal = explain_instantiation(tree, options, result, request).with(result);
+    refusal = explain_instantiation(tree, options, may_be_taken, result, request).with(result);
     return {};
   }
   return {handle, {tree.device, [handle] { driver().GraphExecDestroy(handle); }}};

@@ -30,7 +30,7 @@ struct Refusal {
     return std::move(*this);
   }
   /// Throws "cannot <action>: <cause> (<code>). <advice>".
-  [[noreturn]] void raise(std::string_view action) const {
+  [[noreturn, gnu::cold]] void raise(std::string_view action) const {
     throw Error{code, cat("cannot ", action, cause.empty() ? "" : ": ", cause), advice};
   }
 };
@@ -42,7 +42,7 @@ struct Action {
   Id id = no_id;
   const char* where = "";
 
-  [[noreturn]] void refuse(const Refusal& refusal) const {
+  [[noreturn, gnu::cold]] void refuse(const Refusal& refusal) const {
     refusal.raise(cat(verb, " ", label(params, id), where));
   }
 };

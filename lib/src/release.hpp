@@ -111,7 +111,7 @@ struct Held : Resource {
   }
 };
 
-[[noreturn]] void throw_empty(const char* type);
+[[noreturn, gnu::cold]] void throw_empty(const char* type);
 
 template <class Handle>
 Handle handle_of(const Owner& owner, const char* type) {

@@ -34,7 +34,7 @@ void Tree::sync(Id level) {
     }
     Record record{std::move(params), id == no_id ? nullptr : node(id).record.kept};
     has_foreign_nodes = has_foreign_nodes || id == no_id;
-    if (id == no_id) id = enlist(level, handle, record);
+    if (id == no_id) id = enlist(level, handle, Record{record});
     NodeState& state = node(id);
     if (exposed && (!state.pin || owners(state.record) != owners(record))) state.pin = pin(record);
     state.record = std::move(record);
@@ -127,7 +127,7 @@ void Tree::mirror(Id into, Tree& source, Id from, Ownership how) {
                       CUDA_SUCCESS) {
       handle = listed[copies.size()];
     }
-    const Id id = copies[original] = enlist(into, handle, model.record);
+    const Id id = copies[original] = enlist(into, handle, Record{model.record});
     node(id).pin = pin(model.record);
     node(id).rank = model.rank;
     if (const auto* allocate = std::get_if<Allocate>(&model.record.params)) {

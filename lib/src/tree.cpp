@@ -119,7 +119,7 @@ std::vector<GraphView> Tree::views_inside(const NodeState& node) {
   return views;
 }
 
-Id Tree::enlist(Id level, CUgraphNode handle, Record record, std::vector<Link> after) {
+Id Tree::enlist(Id level, CUgraphNode handle, Record&& record, std::vector<Link> after) {
   const Id id = size();
   nodes_.push_back(std::unique_ptr<NodeState>{new NodeState{
       .handle = handle, .level = level, .record = std::move(record), .after = std::move(after)}});
@@ -157,7 +157,6 @@ void Tree::forget(Id id) {
   NodeState& state = node(id);
   unrank(state.after);
   forget_inside(state);
-  unlink_edit(state);
   std::erase(levels_[state.level].nodes, id);
   if (const auto entry = by_handle_.find(state.handle);
       entry != by_handle_.end() && entry->second == id) {
@@ -188,26 +187,19 @@ const std::shared_ptr<const Shape>& Tree::shape() {
   return shape_ = std::move(shape);
 }
 
-void Tree::unlink_edit(NodeState& node) {
-  if (node.edited == 0) return;
-  if (node.earlier != no_id) nodes_[node.earlier]->later = node.later;
-  (node.later != no_id ? nodes_[node.later]->earlier : last_edited_) = node.earlier;
-}
-
 void Tree::note_edit(Id id, Edit edit) {
   NodeState& state = *nodes_[id];
-  unlink_edit(state);
   state.edited = ++clock_;
-  if (edit != Edit::argument_bytes) state.replaced = clock_;
-  state.earlier = last_edited_;
-  state.later = no_id;
-  if (last_edited_ != no_id) nodes_[last_edited_]->later = id;
-  last_edited_ = id;
+  if (edit != Edit::numbers) state.replaced = last_replacement_ = clock_;
+  if (log_.size() > 2 * std::size_t{size()} + 64) {
+    std::erase_if(log_, [this](const LoggedEdit& old) { return !is_latest(old); });
+  }
+  log_.push_back({clock_, id});
 }
 
 void Tree::edits_since(std::uint64_t time, std::vector<Id>& out) const {
-  for (Id id = last_edited_; id != no_id && nodes_[id]->edited > time; id = nodes_[id]->earlier) {
-    out.push_back(id);
+  for (auto edit = log_.rbegin(); edit != log_.rend() && edit->time > time; ++edit) {
+    if (is_latest(*edit)) out.push_back(edit->id);
   }
 }
 

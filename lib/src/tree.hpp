@@ -35,7 +35,7 @@ struct Level {
 };
 
 enum class Edit : std::uint8_t {
-  argument_bytes,  ///< A kernel's argument has another value, and keeps alive what it did before.
+  numbers,  ///< Only values, sizes or addresses: it uses the same resources in the same way.
   anything,
 };
 
@@ -44,9 +44,8 @@ struct NodeState {
   Id level = 0;
   Id first_inner = 0, inner_count = 0;
   Rank rank = unranked;
-  std::uint64_t edited = 0;           ///< The tree's clock at its latest edit; 0 for never.
-  std::uint64_t replaced = 0;         ///< As `edited`, but leaving out Edit::argument_bytes.
-  Id earlier = no_id, later = no_id;  ///< Its neighbours in the order of latest edits.
+  std::uint64_t edited = 0;    ///< The tree's clock at its latest edit; 0 for never.
+  std::uint64_t replaced = 0;  ///< As `edited`, but leaving out Edit::numbers.
   Record record;
   std::vector<Link> after;
   std::unique_ptr<Pin> pin;
@@ -65,6 +64,7 @@ class Tree : public std::enable_shared_from_this<Tree> {
   void take_ownership();
   /// Drops everything; later uses throw, saying that the graph `happened`.
   void retire(const char* happened) noexcept;
+  [[nodiscard]] bool may_have_executable() const { return raw.use_count() > 1 || exposed; }
   [[nodiscard]] bool retired() const { return retired_ != nullptr; }
   /// Throws if the tree is retired, or belongs to a capture that has been invalidated.
   void require_alive() const {
@@ -95,7 +95,7 @@ class Tree : public std::enable_shared_from_this<Tree> {
   [[nodiscard]] std::vector<GraphView> views_inside(const NodeState& node);
 
   /// Records a node that the driver already has.
-  Id enlist(Id level, CUgraphNode handle, Record record, std::vector<Link> after = {});
+  Id enlist(Id level, CUgraphNode handle, Record&& record, std::vector<Link> after = {});
   void attach_levels(Id id, std::span<const CUgraph> graphs);
   /// Drops the record of a node that the driver no longer has.
   void forget(Id id);
@@ -110,7 +110,9 @@ class Tree : public std::enable_shared_from_this<Tree> {
 
   void note_edit(Id id, Edit edit);
   [[nodiscard]] std::uint64_t clock() const { return clock_; }
-  /// Appends each node edited after `time`, once. Costs as many steps as there are such nodes.
+  /// The clock at the latest edit of more than numbers.
+  [[nodiscard]] std::uint64_t last_replacement() const { return last_replacement_; }
+  /// Appends each node edited after `time`, once. Costs at most as many steps as there were edits.
   void edits_since(std::uint64_t time, std::vector<Id>& out) const;
 
   void keep(Owner resource);
@@ -147,9 +149,16 @@ class Tree : public std::enable_shared_from_this<Tree> {
   bool has_foreign_nodes = false;
 
  private:
+  struct LoggedEdit {
+    std::uint64_t time;
+    Id id;
+  };
+
+  [[nodiscard]] bool is_latest(const LoggedEdit& edit) const {
+    return has(edit.id) && nodes_[edit.id]->edited == edit.time;
+  }
   void require_usable() const;
   [[noreturn]] static void throw_removed(Id id);
-  void unlink_edit(NodeState& node);
   void sync(Id level);
   void sync_inside(Id id);
   void leave_pins() noexcept;
@@ -161,7 +170,8 @@ class Tree : public std::enable_shared_from_this<Tree> {
   Id indexed_ = 0;
   std::shared_ptr<const Shape> shape_;
   std::uint64_t clock_ = 0;
-  Id last_edited_ = no_id;
+  std::uint64_t last_replacement_ = 0;
+  std::vector<LoggedEdit> log_;  // Oldest first. A node's earlier edits are dropped now and then.
   Rank last_rank_ = unranked;
   std::unordered_set<const Resource*> kept_once_;
   std::vector<Pin> kept_pins_;

@@ -10,13 +10,13 @@
 namespace graphlet::detail {
 namespace {
 
-/// A node update costs about as much as four nodes of a whole update.
+/// A node update costs about as much as two nodes of a whole update.
 bool whole_is_cheaper(std::size_t changed, std::size_t nodes) {
-  return changed > 8 && changed * 4 > nodes;
+  return changed > 8 && changed * 2 > nodes;
 }
 
 /// Routes report a refusal by its code, since the driver's may come without a known cause.
-const Refusal succeeded{.code = CUDA_SUCCESS};
+Refusal succeeded() { return {.code = CUDA_SUCCESS}; }
 bool failed(const Refusal& outcome) { return outcome.code != CUDA_SUCCESS; }
 
 Refusal ruled_out(std::string cause, std::string advice = "") {
@@ -32,10 +32,15 @@ Refusal at_node(Refusal why, const Tree& tree, Id id) {
 /// Whether a node update has anything to tell the driver.
 bool has_parameters(const Params& params) { return !is<Empty, Child>(params); }
 
-void copy_arguments(const Kernel& from, Kernel& to) {
-  for (std::size_t index = 0; index < from.args.size(); ++index) {
-    Access::copy_bytes(from.args[index], to.args[index]);
+/// Follows an Edit::numbers.
+void copy_numbers(const Params& from, Params& to) {
+  const auto* const kernel = std::get_if<Kernel>(&from);
+  if (kernel == nullptr) {
+    to = from;
+    return;
   }
+  Argument* target = std::get<Kernel>(to).args.data();
+  for (const Argument& argument : kernel->args) Access::copy_bytes(argument, *target++);
 }
 
 /// Whether a node that the mapping lacks came with a new graph for a child that it has.
@@ -59,8 +64,12 @@ struct Instance::Comparison {
   std::optional<std::uint64_t> equal_at;
 
   /// The most common edit. It has no hazard and supersedes nothing.
-  [[nodiscard]] bool only_bytes_differ(const NodeState& node) const {
+  [[nodiscard]] bool only_numbers_differ(const NodeState& node) const {
     return equal_at && node.replaced <= *equal_at;
+  }
+  /// Of the changed nodes, those that need a closer look: often none.
+  [[nodiscard]] std::span<const Id> to_check(const Tree& tree, std::span<const Id> changed) const {
+    return equal_at && tree.last_replacement() <= *equal_at ? std::span<const Id>{} : changed;
   }
   [[nodiscard]] const std::vector<Id>& slot_of() const {
     return mapped != nullptr ? *mapped : pairing;
@@ -138,7 +147,9 @@ Refusal Instance::try_patch(Tree& tree, const Comparison& comparison) {
     if (handle_of(slot_of[id]) == nullptr) {
       return at_node(ruled_out("the node that the driver knows it by has been removed"), tree, id);
     }
-    if (comparison.only_bytes_differ(tree.node(id))) continue;
+  }
+  for (const Id id : comparison.to_check(tree, changed_)) {
+    if (comparison.only_numbers_differ(tree.node(id))) continue;
     const Slot& slot = slots_[slot_of[id]];
     if (Refusal hazard =
             node_update_hazard(slot.record.params, slot.first, tree.node(id).record.params)) {
@@ -166,7 +177,7 @@ Refusal Instance::try_patch(Tree& tree, const Comparison& comparison) {
     return at_node(explain_change(slots_[slot_of[id]].record.params, params, options_).with(result),
                    tree, id);
   }
-  return succeeded;
+  return succeeded();
 }
 
 Refusal Instance::try_whole(Tree& tree, const Comparison& comparison) {
@@ -187,8 +198,8 @@ Refusal Instance::try_whole(Tree& tree, const Comparison& comparison) {
                        "Allow a rebuild.");
     }
   }
-  for (const Id id : changed_) {
-    if (comparison.only_bytes_differ(tree.node(id))) continue;
+  for (const Id id : comparison.to_check(tree, changed_)) {
+    if (comparison.only_numbers_differ(tree.node(id))) continue;
     const Slot& slot = slots_[comparison.slot_of()[id]];
     if (Refusal hazard =
             whole_update_hazard(slot.record.params, slot.first, tree.node(id).record.params)) {
@@ -197,7 +208,7 @@ Refusal Instance::try_whole(Tree& tree, const Comparison& comparison) {
   }
   CUgraphExecUpdateResultInfo info{};
   const CUresult result = driver().GraphExecUpdate(raw_.handle, tree.raw->handle, &info);
-  if (result == CUDA_SUCCESS) return succeeded;
+  if (result == CUDA_SUCCESS) return succeeded();
   Refusal why = explain_whole(tree, comparison, info.errorNode).with(result);
   if (!why) why.cause = "the driver refuses the update";
   return why;
@@ -231,8 +242,8 @@ void Instance::commit(Tree& tree, Comparison& comparison) {
   for (const Id id : changed_) {
     const NodeState& node = tree.node(id);
     Slot& slot = slots_[comparison.slot_of()[id]];
-    if (comparison.only_bytes_differ(node)) {
-      copy_arguments(std::get<Kernel>(node.record.params), std::get<Kernel>(slot.record.params));
+    if (comparison.only_numbers_differ(node)) {
+      copy_numbers(node.record.params, slot.record.params);
     } else {
       assign(slot, node.record);
     }
@@ -284,11 +295,11 @@ Refusal Instance::try_rebuild(Tree& tree, const Comparison& comparison, bool for
 
   Event predecessor = launches_.fence(raw_.handle);
   Refusal refusal;
-  RawExecutable fresh = instantiate(tree, options_, refusal);
+  RawExecutable fresh = instantiate(tree, options_, tree.may_have_executable(), refusal);
   if (forced && refusal.taken && (origin_ == tree.raw || latest_ == tree.raw)) {
     launches_.lose_sight(false);
     raw_ = {};
-    fresh = instantiate(tree, options_, refusal);
+    fresh = instantiate(tree, options_, tree.may_have_executable(), refusal);
   }
   if (fresh.handle == nullptr) return refusal;
   for (const Id id : disabled) {
@@ -305,17 +316,18 @@ Refusal Instance::try_rebuild(Tree& tree, const Comparison& comparison, bool for
     mapping.shape = nullptr;
     for (Id& slot : mapping.slot_of) slot = slot == no_id ? no_id : moves_to[slot];
   }
-  take(tree, std::move(fresh));
+  raw_ = std::move(fresh);
+  follow(tree);
   for (const Id id : disabled) slots_[id].disabled = true;
-  return succeeded;
+  return succeeded();
 }
 
 UpdateReport Instance::update(Tree& tree, Route route) {
   const InContext scope{device_};
   Comparison comparison = compare(tree);
-  for (const Id id : changed_) {
+  for (const Id id : comparison.to_check(tree, changed_)) {
     const NodeState& node = tree.node(id);
-    if (!comparison.only_bytes_differ(node)) for_each_owner(node.record, require_unsealed);
+    if (!comparison.only_numbers_differ(node)) for_each_owner(node.record, require_unsealed);
   }
   const std::size_t count = changed_.size();
   const bool choosing = route == Route::cheapest || route == Route::in_place;
@@ -329,10 +341,12 @@ UpdateReport Instance::update(Tree& tree, Route route) {
   if (whole_first && !failed(try_whole(tree, comparison))) {
     return done(Method::updated, "so many nodes changed that it was cheaper");
   }
-  Refusal why{"that route was asked for"};
+  Refusal why;
   if (choosing || route == Route::patch) {
     why = try_patch(tree, comparison);
-    if (!failed(why)) return done(Method::patched, "");
+    if (!failed(why)) return done(Method::patched, {});
+  } else {
+    why.cause = "that route was asked for";
   }
   if ((choosing && device_updatable_.empty()) || route == Route::whole) {
     Refusal outcome = try_whole(tree, comparison);

@@ -43,11 +43,13 @@ class MissingEntryPoint : public Error {
 /// The name of a result, such as "CUDA_ERROR_INVALID_VALUE". Never loads a driver.
 [[nodiscard]] std::string result_name(CUresult result);
 
+namespace detail {
+[[noreturn, gnu::cold]] void throw_cannot(CUresult result, std::string_view action);
+}
+
 /// Throws Error, as "cannot <action>", unless `result` is success.
 inline void check(CUresult result, std::string_view action) {
-  if (result != CUDA_SUCCESS) [[unlikely]] {
-    throw Error{result, "cannot " + std::string{action}};
-  }
+  if (result != CUDA_SUCCESS) detail::throw_cannot(result, action);
 }
 
 }  // namespace graphlet
