@@ -90,6 +90,19 @@ foreach name, arguments : {
   test(name, graphlet_cts, args: arguments, depends: reference_driver, suite: ['search', 'reference'], timeout: 600)
 endforeach
 
+# What an older driver or GPU lacks must be a named skip, never red.
+foreach name, older : {'cuda-12.4-turing': ['12040', '75'], 'cuda-11.8': ['11080', '80']}
+  test(
+    'reference.' + name,
+    graphlet_cts,
+    args: ['run', '--sample=pairwise', '--driver=reference', '--out', reports / 'reference.' + name],
+    env: {'GRAPHLET_REFERENCE_VERSION': older[0], 'GRAPHLET_REFERENCE_ARCH': older[1]},
+    depends: reference_driver,
+    suite: ['conformance', 'reference'],
+    timeout: 600,
+  )
+endforeach
+
 # One case by name, on the GPU if there is one.
 foreach name : regression_names
   cell = 'regression.' + name

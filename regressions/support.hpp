@@ -20,6 +20,8 @@ inline testing::AssertionResult fails_with(CUresult code, std::string_view words
   failure << "expected " << graphlet::result_name(code) << " and \"" << words << "\", but ";
   try {
     action();
+  } catch (const graphlet::MissingEntryPoint&) {
+    throw;
   } catch (const graphlet::Error& error) {
     const std::string_view message = error.what();
     if (error.code() == code && message.find(words) != std::string_view::npos) {

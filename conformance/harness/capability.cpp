@@ -101,6 +101,7 @@ constexpr std::array capability_probes{
     CAPABILITY(moved_children, probe_version<12090>),
     CAPABILITY(device_launch, probe_attribute<CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING, 12000>),
     CAPABILITY(device_updates, probe_version<12040>),
+    CAPABILITY(launch_carveout, probe_version<12050>),
     CAPABILITY(wide_memory_operations,
                probe_attribute<CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS, 12000>),
     CAPABILITY(semaphores, why_no_semaphores),

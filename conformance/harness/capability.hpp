@@ -19,6 +19,7 @@ enum class Capability {
   moved_children,
   device_launch,
   device_updates,
+  launch_carveout,         ///< The shared memory carve-out as an attribute of one launch.
   wide_memory_operations,  ///< 64-bit stream waits and writes.
   semaphores,              ///< A Vulkan timeline semaphore that the driver can import.
   gpu_code,                ///< Kernels other than the suite's own.

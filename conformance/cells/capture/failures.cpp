@@ -60,6 +60,8 @@ gl::CaptureScope doomed(const Trace& trace, const Failure& by) {
 std::string exception_of(const std::function<void()>& call) {
   try {
     call();
+  } catch (const gl::MissingEntryPoint&) {
+    throw;
   } catch (const std::runtime_error& error) {
     return error.what();
   }

@@ -158,7 +158,7 @@ const std::vector<Sample>& samples() {
       {"kernel_shared", kernel, boxed<shared_kernel>},
       {"kernel_cluster", kernel, boxed<cluster_kernel>, {Capability::clusters}},
       {"kernel_cooperative", kernel, boxed<cooperative_kernel>, {Capability::cooperative_launch}},
-      {"kernel_hinted", kernel, boxed<hinted_kernel>},
+      {"kernel_hinted", kernel, boxed<hinted_kernel>, {Capability::launch_carveout}},
       {"copy", copy, boxed<device_copy>},
       {"copy_unified", copy, boxed<unified_copy>},
       {"copy_up", copy, boxed<upload_copy>},

@@ -87,16 +87,17 @@ const Axis<Named<Heir (*)(const Scene&, Graph&)>> heir_axis{"held_by", {
 }};
 // clang-format on
 
-Graph graph_holding(const Work& work, CUuserObject object) {
-  Graph graph = graph_of(work);
+/// Make the graph before the object, which would leak if that were to fail.
+Graph holding(Graph graph, CUuserObject object) {
   CU_OK(GraphRetainUserObject(graph, object, 1, CU_GRAPH_USER_OBJECT_MOVE));
   return graph;
 }
 
 CELL(driver, user_object_lifetime, matrix(heir_axis).checks(rule::graph_owns_references)) {
   const Scene scene;
+  Graph graph = graph_of(store(scene.word(), 1));
   const Counted object;
-  Graph graph = graph_holding(store(scene.word(), 1), object);
+  graph = holding(std::move(graph), object);
   Heir heir = cell[heir_axis].value(scene, graph);
   graph = {};
   EXPECT_TRUE(object.is_alive());
@@ -109,9 +110,10 @@ const Axis<Named<bool>> superseded_by{"after", {{"destroy", false}, {"update", t
 CELL(driver, user_object_outlives_launch,
      matrix(superseded_by).checks(rule::launch_outlives_executable)) {
   const Scene scene;
-  const Counted object;
   const Kernel slow{"signal_then_store", {scene.word(), 1U, 25 * delay_ns}};
-  Exec exec = instantiate(graph_holding(slow, object));
+  Graph graph = graph_of(slow);
+  const Counted object;
+  Exec exec = instantiate(holding(std::move(graph), object));
   CU_OK(GraphLaunch(exec, scene.stream()));
   if (cell[superseded_by].value) {
     EXPECT_RESULT(try_update(exec, graph_of(slow)), CUDA_SUCCESS);

@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 
 #include "cells/matrix/every_node.hpp"
+#include "cells/support/checks.hpp"
 #include "harness/nodes.hpp"
 #include "harness/rules.hpp"
 
@@ -194,8 +195,8 @@ CELL(node, pageable,
     every_node::replay(*work, cell);
     return;
   }
-  EXPECT_THAT([&] { return work->build(cell[axis::path]); },
-              testing::ThrowsMessage<gl::Error>(testing::HasSubstr("is pageable memory")));
+  EXPECT_THAT(scene::error_of([&] { static_cast<void>(work->build(cell[axis::path])); }),
+              testing::HasSubstr("is pageable memory"));
   EXPECT_FALSE(stream().capturing());
 }
 
