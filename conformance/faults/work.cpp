@@ -98,7 +98,7 @@ std::optional<Work> work_of(CUgraphNode node) {
   const auto read = [&]<class Older>(CUresult (*get)(CUgraphNode, Older*), void* newer) {
     Older older{};
     if (get(node, &older) != CUDA_SUCCESS) return std::optional<Work>{};
-    std::memcpy(newer, &older, sizeof(Older));
+    std::memcpy(newer, &older, sizeof older);  // NOLINT(*-sizeof-expression): an event is a pointer
     return work_of(params);
   };
   if (sound.GraphNodeGetType(node, &params.type) != CUDA_SUCCESS) return std::nullopt;
