@@ -25,6 +25,9 @@ def collect(root: Path, build: Path, options: list[str], unit_tests: bool) -> Pr
         variables = {"GRAPHLET_COVERAGE_DIR": str(folder), "GCOV_PREFIX": str(work / "unused")}
         environment = os.environ | variables | {"GCOV_PREFIX_STRIP": "0"}
         status = subprocess.run(command, env=environment, check=False).returncode
+        # What programs write as they exit has no notes beside it, and would stop lcov --capture.
+        for leftover in list(work.rglob("*.gcda")):
+            leftover.unlink()
         for journal in sorted(folder.glob("*.journal")):
             recording.read(journal, prefix)
         return status

@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 from graphlet_coverage import CoverageError
+from graphlet_coverage.collect import collect
 from graphlet_coverage.gcov import read_notes
 from graphlet_coverage.profile import merge
 
@@ -90,6 +91,23 @@ def test_counters_of_another_build_are_named(sample, tmp_path):
     journal.write_text(journal.read_text().replace(str(stamp), "1"))
     with pytest.raises(CoverageError, match=r"stale counters: .*lib\.gcda"):
         sample.measure(journal)
+
+
+def test_lcov_can_capture_the_build_after_a_run(sample, tmp_path):
+    """As Meson's coverage-html does, which stops at any counter file without its notes."""
+    driver = {"kind": "reference"}
+    results = json.dumps({"driver": driver, "cells": []})
+    suite = sample.build / "conformance/graphlet-cts"
+    suite.parent.mkdir(exist_ok=True)
+    suite.write_text(
+        f"#!/bin/sh\n{sample.build}/tests --gtest_filter=*clone\n"
+        f"echo '{results}' >$3/results.json\n"
+    )
+    suite.chmod(0o755)
+    collect(sample.root, sample.build, [], unit_tests=False)
+    tracefile = tmp_path / "all.info"
+    subprocess.run(["lcov", "--capture", "-d", sample.build, "-o", tracefile], check=True)
+    assert f"DA:{sample.place('negative')[1]},1" in tracefile.read_text()
 
 
 def test_old_counter_files_in_the_build_do_not_count(sample, tmp_path):
