@@ -161,6 +161,8 @@ TEST_F(BadStructure, GraphWithAConditionalIsNotCopied) {
   other.add(gl::Conditional{condition});
   EXPECT_ERROR(NOT_SUPPORTED, "the graph holds conditional node 0", other.clone());
   EXPECT_ERROR(NOT_SUPPORTED, "the graph holds conditional node 0", graph.add(gl::Child{other}));
+  const gl::GraphView branch = other.nodes<gl::Conditional>()[0].params().branches.at(0);
+  EXPECT_ERROR(NOT_SUPPORTED, "the graph is a branch", branch.clone());
   EXPECT_ERROR(INVALID_VALUE, "A condition serves one node", other.add(gl::Conditional{condition}));
 }
 

@@ -178,7 +178,7 @@ TEST_P(FailingGraph, ReplacesAChildByItsOwnChild) {
       [&](const gl::Graph& graph) {
         const gl::Graph child{device};
         child.remove(child.add(gl::Empty{}));
-        child.add(mix(out, 3), {child.add(gl::Child{copier(8)})});
+        child.add(gl::Memset{.dst = out}, {child.add(gl::Child{copier(8)})});
         graph.add(gl::Child{child}, end_of(graph));
       });
 }
