@@ -39,8 +39,7 @@ ENTRY_POINT(Array3DCreate, 3020, CUarray* handle, const CUDA_ARRAY3D_DESCRIPTOR*
   require(depth == 0 || height > 0 || (flags & CUDA_ARRAY3D_LAYERED) != 0, "depth needs height");
   const auto array = std::make_shared<Array>();
   array->descriptor = *descriptor;
-  array->element_bytes = channel_bytes(format) * channels;
-  array->row_bytes = array->element_bytes * width;
+  array->row_bytes = channel_bytes(format) * channels * width;
   array->rows = std::max<std::size_t>(height, 1);
   array->slices = std::max<std::size_t>(depth, 1);
   array->bytes = device_bytes(array->row_bytes * array->rows * array->slices);

@@ -9,7 +9,6 @@ struct Array : Named<Array, CUarray> {
   static constexpr Kind kind{"array", CUDA_ERROR_INVALID_HANDLE};
 
   CUDA_ARRAY3D_DESCRIPTOR descriptor{};
-  std::size_t element_bytes = 0;
   std::size_t row_bytes = 0;
   std::size_t rows = 0;
   std::size_t slices = 0;

@@ -36,7 +36,6 @@ struct Operand {
       rows = storage.rows;
       require(end.z + extent.depth <= storage.slices && end.y + extent.height <= rows,
               "the copy runs out of the array");
-      require(end.x % storage.element_bytes == 0, "the copy starts inside an element");
     }
     require(extent.width <= row_pitch && end.x <= row_pitch - extent.width,
             "a row runs past the pitch");

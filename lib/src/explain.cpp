@@ -87,9 +87,7 @@ Refusal array_flaw(const Operand& side, const char* role, const Memcpy& copy) {
     return {cat("it overruns its ", role, ", an array of ", shape.width, "x", shape.height, "x",
                 shape.depth, " elements")};
   }
-  if (side.x % element == 0) return {};
-  return {
-      cat("its ", role, " is an array of ", element, "-byte elements, and it starts inside one")};
+  return {};
 }
 
 Refusal flaw(const Operand& side, const char* role, const Memcpy& copy) {

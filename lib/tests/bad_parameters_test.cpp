@@ -128,11 +128,13 @@ TEST_F(BadParameters, CopyOverrunsAnArray) {
                    "it overruns its source, an array of 2x0x0 elements");
 }
 
-TEST_F(BadParameters, CopyStartsInsideAnElement) {
+// cuda.h forbids such an offset, but the driver adds the node, so the library must not blame it.
+TEST_F(BadParameters, CopyOfPartOfAnElementIsRefusedOnlyIfItOverruns) {
   const gl::Array halves{device, {.width = 4, .format = CU_AD_FORMAT_HALF}};
-  expect_not_added(gl::Memcpy{.dst = gl::Operand{halves}.at(1), .src = in, .size = 2},
-                   "its destination is an array of 2-byte elements, and it starts inside one");
-  // The driver takes one that only ends inside an element.
+  expect_not_added(gl::Memcpy{.dst = gl::Operand{halves}.at(7), .src = in, .size = 2},
+                   "it overruns its destination, an array of 4x0x0 elements");
+  const gl::Memcpy odd{.dst = gl::Operand{halves}.at(1), .src = in, .size = 2};
+  EXPECT_EQ(graph.add(odd).params().dst.x, 1U);
   EXPECT_EQ(graph.add(gl::Memcpy{.dst = in, .src = halves, .size = 3}).params().size, 3U);
 }
 
