@@ -24,11 +24,11 @@ namespace {
 
 /// "file:line: message", with the file as the repository names it. A failure that is placed at the
 /// cell's own first line has no better place, and goes without.
-std::string failure_text(const testing::TestPartResult& part, const testing::TestInfo& test) {
+std::string failure_text(const testing::TestPartResult& part, const CellSpec& cell) {
   std::string_view message = trimmed(part.summary());
   if (message.starts_with("Failed\n")) message.remove_prefix(std::string_view{"Failed\n"}.size());
   std::string_view file = part.file_name() != nullptr ? part.file_name() : "";
-  if (file == test.file() && part.line_number() == test.line()) file = {};
+  if (file == cell.file && part.line_number() == cell.line) file = {};
   while (file.starts_with("../")) file.remove_prefix(3);
   constexpr std::size_t longest = 2000;
   return fmt::format("{}{}{}", file.empty() ? "" : fmt::format("{}:{}: ", file, part.line_number()),
@@ -38,17 +38,18 @@ std::string failure_text(const testing::TestPartResult& part, const testing::Tes
 /// Sends GoogleTest's events to the supervisor.
 class Reporter : public testing::EmptyTestEventListener {
  public:
-  explicit Reporter(const Executor& executor) : executor_{&executor} {}
+  Reporter(const Executor& executor, const CellSpec* const& running)
+      : executor_{&executor}, running_{&running} {}
 
-  void OnTestStart(const testing::TestInfo& test) override {
-    test_ = &test;
+  void OnTestStart(const testing::TestInfo& /*test*/) override {
     failures_ = 0;
     start_ = std::chrono::steady_clock::now();
   }
 
   void OnTestPartResult(const testing::TestPartResult& part) override {
     if (part.failed()) {
-      if (++failures_ <= most_failures) send({Record::Kind::message, {failure_text(part, *test_)}});
+      if (++failures_ <= most_failures)
+        send({Record::Kind::message, {failure_text(part, **running_)}});
     } else if (part.skipped() && failures_ == 0) {
       send({Record::Kind::message, {part.summary()}});
     }
@@ -77,7 +78,7 @@ class Reporter : public testing::EmptyTestEventListener {
   static constexpr std::size_t most_failures = 5;
 
   const Executor* executor_;
-  const testing::TestInfo* test_ = nullptr;
+  const CellSpec* const* running_;
   std::size_t failures_ = 0;
   std::chrono::steady_clock::time_point start_;
 };
@@ -132,13 +133,17 @@ int run_worker(const WorkerOptions& options) {
   }
 
   Executor executor{driver.context, options.seed};
-  // GoogleTest runs one suite after another, so only a single suite keeps the given order.
+  // The supervisor knows results by their order, and GoogleTest may run its cases in any: from 1.14
+  // on it sorts them by file and line. So each case runs whichever cell is next.
+  const CellSpec* running = nullptr;
+  auto next = cells.begin();
   for (const CellSpec* cell : cells) {
-    register_case("cells", cell->name, *cell, [&executor, cell] { executor.run(*cell); });
+    register_case("cells", cell->name, *cell, [&] { executor.run(*(running = *next++)); });
   }
+  GTEST_FLAG_SET(shuffle, true);  // So that nothing comes to rely on one version's order.
   testing::TestEventListeners& listeners = testing::UnitTest::GetInstance()->listeners();
   delete listeners.Release(listeners.default_result_printer());
-  listeners.Append(new Reporter{executor});
+  listeners.Append(new Reporter{executor, running});
 
   const DriverInfo& info = driver.info;
   send(

@@ -109,7 +109,14 @@ void Instance::wait_for_predecessor(const Stream& stream) {
     return;
   }
   if (stream.capturing()) refuse_launch(stream, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
-  stream.wait(predecessor_);
+  // Until it has passed, and not just once: the driver does not order the launches of an empty
+  // graph.
+  const BesideCapture scope{device_};
+  if (driver().EventQuery(predecessor_.handle()) == CUDA_SUCCESS) {
+    predecessor_ = {};
+  } else {
+    stream.wait(predecessor_);
+  }
 }
 
 void Instance::launch(const Stream& stream) {
@@ -120,7 +127,6 @@ void Instance::launch(const Stream& stream) {
     refuse_launch(stream, result);
   }
   launches_.note(state);
-  if (predecessor_.owner()) predecessor_ = {};
 }
 
 void Instance::refuse_launch(const Stream& stream, CUresult result) const {
