@@ -8,6 +8,7 @@ graphlet_lib = library(
   'src/decode.cpp',
   'src/describe.cpp',
   'src/device.cpp',
+  'src/disable.cpp',
   'src/dot.cpp',
   'src/driver.cpp',
   'src/edit_edges.cpp',

@@ -281,6 +281,7 @@ ENTRY_POINT(StreamUpdateCaptureDependencies, 12030, CUstream handle, CUgraphNode
       if (std::ranges::count(given.nodes, node) == 0) tie_up(*stream.capture, node);
     }
   }
+  for (CUgraphNode node : given.nodes) Node::find(node).exit_since = 0;
   join_capture(stream, stream.capture, given);
 }
 

@@ -43,7 +43,7 @@ struct Node : Named<Node, CUgraphNode> {
   std::vector<Edge> out;
   std::vector<std::shared_ptr<Graph>> bodies;  ///< A child graph, or a conditional's branches.
   std::vector<CUgraph> body_handles;
-  std::uint64_t exit_since = 0;  ///< 0 for a captured node that is still a stream's dependency.
+  std::uint64_t exit_since = 0;  ///< 0 while it is a dependency of a capturing stream.
 };
 
 /// What a graph holds, itself or in a graph within it, that limits how it can be used.

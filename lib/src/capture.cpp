@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <graphlet/capture.hpp>
 #include <optional>
 
@@ -59,7 +58,7 @@ std::vector<Link> frontier(Tree& tree, const Stream& stream) {
   return links;
 }
 
-/// A captured node joins the driver's list of last nodes only when a stream lets go of it.
+/// A node is in the driver's list of last nodes only once no stream holds it as a dependency.
 void let_go(Tree& tree, Id id) {
   if (tree.node(id).rank == detail::unranked) tree.rank_last(id);
 }
@@ -70,9 +69,8 @@ void set_frontier(Tree& tree, const Stream& stream, std::span<const Link> links)
   check(driver().StreamUpdateCaptureDependencies(stream.handle(), raw.nodes(), raw.data(),
                                                  links.size(), CU_STREAM_SET_CAPTURE_DEPENDENCIES),
         "set the dependencies of a capture");
-  for (const Link& link : before) {
-    if (std::ranges::find(links, link.from, &Link::from) == links.end()) let_go(tree, link.from);
-  }
+  for (const Link& link : before) let_go(tree, link.from);
+  tree.unrank(links);
 }
 
 // No node can be removed during a capture. So in these two, a failure after the driver has taken

@@ -25,6 +25,16 @@ void drop_link(Tree& tree, Id to, Id from);
 [[nodiscard]] std::vector<Link> links_to(Tree& tree, Id level, std::span<const Dependency> after,
                                          std::string_view action);
 
+/// A short-lived clone, from which a graph is copied. The driver copies no child directly, and it
+/// ties a direct copy to its source: see docs/driver-defects.md.
+struct GoBetween {
+  /// Throws "cannot <action>" if the graph cannot be copied.
+  GoBetween(const GraphView& source, std::string_view action);
+
+  CUgraph handle = nullptr;
+  Cleanup destroy;
+};
+
 /// A driver-side list of dependencies.
 class RawLinks {
  public:

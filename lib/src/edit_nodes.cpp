@@ -18,9 +18,8 @@ namespace {
   action.refuse((why ? why : explain(action.params, tree.device)).with(result));
 }
 
-/// Refuses a child that would contain its parent, or that cannot be given away. The driver takes
-/// only an outermost graph, so one from inside another is cloned.
-void settle_child(Tree& tree, Id level, Child& child, const Action& action) {
+/// Refuses a child that would contain its parent, or that cannot be given away.
+void check_child(Tree& tree, Id level, const Child& child, const Action& action) {
   Tree& source = Access::tree(child.graph);
   const Id from = Access::level(child.graph);
   source.refresh();
@@ -28,10 +27,7 @@ void settle_child(Tree& tree, Id level, Child& child, const Action& action) {
     if (outer == from) action.refuse({"a graph cannot contain itself"});
     if (outer == 0) break;
   }
-  if (child.ownership == Ownership::copy) {
-    if (from != 0) child.graph = child.graph.clone();
-    return;
-  }
+  if (child.ownership == Ownership::copy) return;
   if (from != 0 || !source.raw->owned) {
     action.refuse({"only an outermost graph that the library owns can be moved", "Copy it."});
   }
@@ -157,12 +153,16 @@ void replace_child(Tree& tree, Id id, Child child) {
   child.ownership = Ownership::copy;
   const Params given = child;
   const Action action{"update", given, id};
-  settle_child(tree, node.level, child, action);
+  check_child(tree, node.level, child, action);
+  // The driver destroys the old graph, and the new one may be part of it.
+  if (&Access::tree(child.graph) == &tree) child.graph = child.graph.clone();
 
   Record record = child_record(child);
   std::unique_ptr<Pin> pin = tree.pin(record);
-  const CUresult result =
-      driver().GraphNodeSetParams(node.handle, &Encoded{child, tree.device}.get());
+  const GoBetween source{child.graph, cat("update ", label(given, id))};
+  Encoded encoded{given, tree.device};
+  encoded.get().graph.graph = source.handle;
+  const CUresult result = driver().GraphNodeSetParams(node.handle, &encoded.get());
   if (result != CUDA_SUCCESS) explain_and_refuse(tree, node.level, action, result);
   tree.forget_inside(node);
   node.record = std::move(record);
@@ -172,14 +172,23 @@ void replace_child(Tree& tree, Id id, Child child) {
 
 }  // namespace
 
+GoBetween::GoBetween(const GraphView& source, std::string_view action) {
+  Tree& tree = Access::tree(source);
+  const Id level = Access::level(source);
+  if (const CUresult result = driver().GraphClone(&handle, tree.level(level).handle)) {
+    explain_uncopyable(tree, level).with(result).raise(action);
+  }
+  destroy = {tree.device, [clone = handle] { driver().GraphDestroy(clone); }};
+}
+
 Id add_node(Tree& tree, Id level, Params&& params, std::vector<Link> after) {
   const Action action{"add", params};
   CUgraph graph = tree.level(level).handle;
   const InContext scope{tree.device};
   settle(params, nullptr, tree.device, action);
 
-  auto* const child = std::get_if<Child>(&params);
-  if (child != nullptr) settle_child(tree, level, *child, action);
+  const auto* const child = std::get_if<Child>(&params);
+  if (child != nullptr) check_child(tree, level, *child, action);
   const bool moving = child != nullptr && child->ownership == Ownership::move;
   // The raw handle of a moved graph stays valid, and so is a way into its parent.
   if (moving && Access::tree(child->graph).exposed) tree.expose();
@@ -188,6 +197,10 @@ Id add_node(Tree& tree, Id level, Params&& params, std::vector<Link> after) {
   CUgraphNodeParams& raw = encoded.get();
   if (const auto* conditional = std::get_if<Conditional>(&params)) {
     raw.conditional.handle = handle_here(tree, conditional->condition, action);
+  }
+  std::optional<GoBetween> copied;
+  if (child != nullptr && !moving) {
+    raw.graph.graph = copied.emplace(child->graph, cat("add ", label(params, no_id))).handle;
   }
   const auto* const kernel = std::get_if<Kernel>(&params);
   const bool has_attributes = kernel != nullptr && kernel->attributes != KernelAttributes{};

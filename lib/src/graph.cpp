@@ -2,7 +2,6 @@
 
 #include "edit.hpp"
 #include "encode.hpp"
-#include "explain_graph.hpp"
 
 namespace graphlet {
 
@@ -129,9 +128,8 @@ Graph GraphView::clone() const {
   Tree& source = fresh(*this);
   const InContext scope{source.device};
   CUgraph handle = nullptr;
-  if (const CUresult result = driver().GraphClone(&handle, source.level(level_).handle)) {
-    detail::explain_uncopyable(source, level_).with(result).raise("clone a graph");
-  }
+  constexpr std::string_view action = "clone a graph";
+  check(driver().GraphClone(&handle, detail::GoBetween{*this, action}.handle), action);
   auto copy = std::make_shared<Tree>(source.device, handle);
   copy->take_ownership();
   copy->keep(source.kept_for(level_));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <tuple>
 
 #include "encode.hpp"
 #include "explain_graph.hpp"
@@ -26,7 +27,7 @@ Instance::Instance(Tree& tree, const ExecutableOptions& options)
 }
 
 Instance::~Instance() {
-  const Owner everything = own(std::pair{std::move(slots_), std::move(kept_)});
+  const Owner everything = own(std::tuple{std::move(slots_), std::move(kept_), std::move(spares_)});
   launches_.supersede(everything);
   // Twice, since this is the last chance. A driver that fails both times has lost its context.
   launches_.retire(raw_.handle);
@@ -41,6 +42,7 @@ void Instance::follow(Tree& tree) {
   seen_at_ = tree.clock();
   overridden_.clear();
   device_updatable_.clear();
+  diverted_.clear();
 
   slots_.clear();
   slots_.reserve(tree.size());
@@ -193,6 +195,7 @@ void Instance::replace(const Node& node, Params&& params) {
   Record record{std::move(params)};
   make_way(slot, record);
   slot.record = std::move(record);
+  if (diverted_.contains(id)) divert_again(id);
   override(id);
   launches_.retire(raw_.handle);
 }
@@ -229,6 +232,7 @@ void Instance::replace_child(Id slot, const Child& child, const Action& action) 
       })) {
     action.refuse(hazard);
   }
+  if (const Refusal lost = explain_lost_diversion()) action.refuse(lost);
   if (const CUresult result = driver().GraphExecNodeSetParams(
           raw_.handle, require_handle(slot, action), &encoded.get())) {
     action.refuse(first_refusal([&](const Slot& old, const Params& now) {
@@ -239,6 +243,7 @@ void Instance::replace_child(Id slot, const Child& child, const Action& action) 
   for (Id id = 0; id < source.size(); ++id) {
     if (pairing.partner[id] == no_id) continue;
     assign(slots_[pairing.partner[id]], source.node(id).record);
+    if (diverted_.contains(pairing.partner[id])) divert_again(pairing.partner[id]);
     override(pairing.partner[id]);
   }
   assign(slots_[slot], {slots_[slot].record.params, source.kept_for(level)});
@@ -265,35 +270,6 @@ void Instance::set_argument(const Node& node, std::size_t index, Argument&& valu
   argument = std::move(value);
   override(id);
   launches_.retire(raw_.handle);
-}
-
-void Instance::set_enabled(const Node& node, bool enabled) {
-  const Id id = slot_for(node);
-  Slot& slot = slots_[id];
-  const Action action{enabled ? "enable" : "disable", slot.record.params, node.id()};
-  if (const Refusal hazard = enabled ? Refusal{} : disabling_hazard(slot.record.params)) {
-    action.refuse(hazard);
-  }
-  const InContext scope{device_};
-  if (const CUresult result =
-          driver().GraphNodeSetEnabled(raw_.handle, require_handle(id, action), enabled ? 1 : 0)) {
-    const bool can = is<Kernel, Memcpy, Memset>(slot.record.params);
-    action.refuse(
-        Refusal{can ? "" : "only kernel, memcpy and memset nodes can be disabled"}.with(result));
-  }
-  slot.disabled = !enabled;
-}
-
-bool Instance::enabled(const Node& node) {
-  const Id id = slot_for(node);
-  Slot& slot = slots_[id];
-  if (!is<Kernel, Memcpy, Memset>(slot.record.params) || handle_of(id) == nullptr)
-    return !slot.disabled;
-  const InContext scope{device_};
-  unsigned enabled = 0;
-  check(driver().GraphNodeGetEnabled(raw_.handle, handle_of(id), &enabled),
-        "ask whether a node is enabled");
-  return enabled != 0;
 }
 
 ExecutableOptions Instance::options() const {

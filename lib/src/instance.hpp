@@ -7,6 +7,7 @@
 #include <graphlet/executable.hpp>
 #include <memory>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "hazards.hpp"
@@ -62,12 +63,15 @@ class Instance {
   [[nodiscard]] const Params& params(const Node& node) {
     return slots_[slot_for(node)].record.params;
   }
-  void set_enabled(const Node& node, bool enabled);
-  [[nodiscard]] bool enabled(const Node& node);
   [[nodiscard]] ExecutableOptions options() const;
   [[nodiscard]] CUgraphExec hand_out();
   /// False after a rebuild() that had to destroy the executable first, and then failed.
   [[nodiscard]] bool alive() const { return raw_.handle != nullptr; }
+
+  // Disabled nodes: disable.cpp.
+
+  void set_enabled(const Node& node, bool enabled);
+  [[nodiscard]] bool enabled(const Node& node);
 
   // The whole graph: update.cpp.
 
@@ -90,6 +94,12 @@ class Instance {
   void wait_for_predecessor(const Stream& stream);
   [[noreturn]] void refuse_launch(const Stream& stream, CUresult result) const;
 
+  [[nodiscard]] CUresult switch_off(CUgraphExec executable, CUgraphNode node, const Params& params);
+  /// For a disabled memset that an update has given its real parameters.
+  void divert_again(Id slot) noexcept;
+  /// Why a disabled memset could not be diverted again after an update of many nodes.
+  [[nodiscard]] Refusal explain_lost_diversion() const;
+
   [[nodiscard]] Comparison compare(Tree& tree);
   /// For each slot, the node of `tree` that takes it over, or no_id.
   [[nodiscard]] std::vector<Id> heirs(Tree& tree, const Comparison& comparison) const;
@@ -98,7 +108,7 @@ class Instance {
   [[nodiscard]] Refusal explain_whole(Tree& tree, const Comparison& comparison,
                                       CUgraphNode culprit) const;
   [[nodiscard]] Refusal try_rebuild(Tree& tree, const Comparison& comparison, bool forced);
-  void commit(Tree& tree, Comparison& comparison);
+  void commit(Tree& tree, Comparison& comparison, Method method);
 
   Device device_;
   ExecutableOptions options_;
@@ -112,7 +122,9 @@ class Instance {
   std::uint64_t seen_at_ = 0;      // That graph's clock when it was seen.
   std::vector<Id> overridden_;
   std::vector<Id> device_updatable_;
-  std::vector<Id> changed_;  // The nodes that the update in progress has to look at.
+  std::vector<Id> changed_;   // The nodes that the update in progress has to look at.
+  std::set<Id> diverted_;     // The disabled memsets.
+  std::vector<Span> spares_;  // What they write to. The last is the largest.
   Launches launches_;
   Event predecessor_;  // The end of the launches made before a rebuild.
   bool handed_out_ = false;

@@ -28,6 +28,7 @@ Event Launches::fence(CUgraphExec executable) {
     // An upload, on any stream, is ordered behind all earlier launches.
     const Stream aside{device_};
     Event event{device_};
+    if (fence_.owner()) aside.wait(fence_);  // That of an executable before a rebuild, perhaps.
     check(driver().GraphUpload(executable, aside.handle()), "find the end of earlier launches");
     aside.record(event);
     fence_ = std::move(event);

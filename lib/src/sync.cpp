@@ -121,12 +121,7 @@ void Tree::mirror(Id into, Tree& source, Id from, Ownership how) {
   std::unordered_map<Id, Id> copies;
   for (const Id original : originals) {
     const NodeState& model = source.node(original);
-    CUgraphNode handle = model.handle;
-    // Only cuGraphClone promises to find a node again; every copy keeps their order.
-    if (!moved && driver().GraphNodeFindInClone(&handle, model.handle, levels_[into].handle) !=
-                      CUDA_SUCCESS) {
-      handle = listed[copies.size()];
-    }
+    CUgraphNode handle = moved ? model.handle : listed[copies.size()];  // A copy keeps their order.
     const Id id = copies[original] = enlist(into, handle, Record{model.record});
     node(id).pin = pin(model.record);
     node(id).rank = model.rank;

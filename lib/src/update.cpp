@@ -173,6 +173,7 @@ Refusal Instance::try_patch(Tree& tree, const Comparison& comparison) {
       Slot& slot = slots_[slot_of[earlier]];
       // A node that cannot be rolled back must at least own what it now runs.
       if (set(earlier, slot.record.params) != CUDA_SUCCESS) assign(slot, tree.node(earlier).record);
+      if (diverted_.contains(slot_of[earlier])) divert_again(slot_of[earlier]);
     }
     return at_node(explain_change(slots_[slot_of[id]].record.params, params, options_).with(result),
                    tree, id);
@@ -206,6 +207,7 @@ Refusal Instance::try_whole(Tree& tree, const Comparison& comparison) {
       return at_node(std::move(hazard), tree, id);
     }
   }
+  if (Refusal lost = explain_lost_diversion()) return lost;
   CUgraphExecUpdateResultInfo info{};
   const CUresult result = driver().GraphExecUpdate(raw_.handle, tree.raw->handle, &info);
   if (result == CUDA_SUCCESS) return succeeded();
@@ -238,7 +240,7 @@ Refusal Instance::explain_whole(Tree& tree, const Comparison& comparison,
   return found;
 }
 
-void Instance::commit(Tree& tree, Comparison& comparison) {
+void Instance::commit(Tree& tree, Comparison& comparison, Method method) {
   for (const Id id : changed_) {
     const NodeState& node = tree.node(id);
     Slot& slot = slots_[comparison.slot_of()[id]];
@@ -247,6 +249,12 @@ void Instance::commit(Tree& tree, Comparison& comparison) {
     } else {
       assign(slot, node.record);
     }
+    if (method == Method::patched && diverted_.contains(comparison.slot_of()[id])) {
+      divert_again(comparison.slot_of()[id]);
+    }
+  }
+  if (method == Method::updated) {
+    for (const Id slot : diverted_) divert_again(slot);
   }
   for (const Id slot : overridden_) slots_[slot].overridden = false;
   overridden_.clear();
@@ -303,8 +311,8 @@ Refusal Instance::try_rebuild(Tree& tree, const Comparison& comparison, bool for
   }
   if (fresh.handle == nullptr) return refusal;
   for (const Id id : disabled) {
-    check(driver().GraphNodeSetEnabled(fresh.handle, tree.node(id).handle, 0),
-          "disable a node again");
+    const NodeState& node = tree.node(id);
+    check(switch_off(fresh.handle, node.handle, node.record.params), "disable a node again");
   }
 
   launches_.lose_sight(handed_out_ = false);
@@ -318,7 +326,10 @@ Refusal Instance::try_rebuild(Tree& tree, const Comparison& comparison, bool for
   }
   raw_ = std::move(fresh);
   follow(tree);
-  for (const Id id : disabled) slots_[id].disabled = true;
+  for (const Id id : disabled) {
+    slots_[id].disabled = true;
+    if (is<Memset>(slots_[id].record.params)) diverted_.insert(id);
+  }
   return succeeded();
 }
 
@@ -332,7 +343,7 @@ UpdateReport Instance::update(Tree& tree, Route route) {
   const std::size_t count = changed_.size();
   const bool choosing = route == Route::cheapest || route == Route::in_place;
   const auto done = [&](Method method, std::string reason) {
-    if (method != Method::rebuilt) commit(tree, comparison);
+    if (method != Method::rebuilt) commit(tree, comparison, method);
     return UpdateReport{method, count, std::move(reason)};
   };
 

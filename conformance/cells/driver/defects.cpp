@@ -1,5 +1,6 @@
 // The right behaviour where a released driver has the wrong one: see docs/driver-defects.md.
 #include "cells/driver/law.hpp"
+#include "cells/driver/samples.hpp"
 
 namespace cts::raw {
 namespace {
@@ -10,7 +11,7 @@ const Axis<Named<Shape>> from_cluster{"from", cluster_shapes};
 const Axis<Named<Shape>> to_cluster{"to", cluster_shapes};
 
 Kernel clustered(Scene& scene, const Shape& cluster) {
-  Kernel kernel{"report_launch", {scene.out(), 0U}};
+  Kernel kernel{"report_shape", {scene.out(), 0U}};
   kernel.grid = {4, 4, 1};
   if (cluster != Shape{}) {
     kernel.attribute(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).clusterDim = {cluster.x, cluster.y, 1};
@@ -44,6 +45,58 @@ CELL(driver, memcpy_update_to_pageable,
   check_law(cell, scene, setting_named("alone"), cell[route_axis],
             Copy{scene.out().unified(), scene.in().unified(), 64},
             Copy{scene.out().unified(), scene.in("pageable").unified(), 64});
+}
+
+const Axis<Sample> disabled_node{"node", samples()};
+
+// The work before the launch is slow, and the node after the disabled one reads its result.
+CELL(driver, disabled_node_keeps_order,
+     matrix(disabled_node)
+         .omit(!disabled_node.is("kernel", "copy", "memset8"), "one shape of each kind is enough")
+         .checks(rule::disabled_node_is_empty)
+         .checks(rule::launches_are_ordered)) {
+  Scene scene;
+  const Graph graph = new_graph();
+  CUgraphNode node = add(graph, *cell[disabled_node].make(scene));
+  add(graph, copy_word(scene.word(1), scene.word(0)), {node});
+  const Exec exec = instantiate(graph);
+  CU_OK(GraphNodeSetEnabled(exec, node, 0));
+  scene.run(exec);
+
+  issue(Kernel{"signal_then_store", {scene.word(0), 7U, 100 * delay_ns}}, scene.stream());
+  scene.run(exec);
+  EXPECT_EQ(scene.read(1), 7U) << "the node after the disabled one did not wait";
+}
+
+void add_if(CUgraph graph, CUdeviceptr word) {
+  add(add_conditional(graph, new_condition(graph, 1)).bodies[0], store(word, 2));
+}
+
+Graph clone_of(CUgraph graph) {
+  Graph clone;
+  CU_OK(GraphClone(clone.out(), graph));
+  return clone;
+}
+
+const Matrix with_a_clone =
+    matrix().needs(Capability::conditionals).checks(rule::clone_is_independent);
+
+CELL(driver, conditional_after_clone, with_a_clone) {
+  const Scene scene;
+  const Graph graph = graph_of(store(scene.word(0), 1));
+  const Graph clone = clone_of(graph);
+  add_if(graph, scene.word(1));
+  scene.run(graph);
+  EXPECT_EQ(scene.read(1), 2U);
+}
+
+CELL(driver, conditional_beside_cloned_child, with_a_clone.own_process()) {
+  const Scene scene;
+  const Graph graph = graph_of(Child{graph_of(store(scene.word(0), 1))});
+  const Graph clone = clone_of(graph_in(nodes_of(graph).at(0)));
+  add_if(graph, scene.word(1));
+  scene.run(graph);
+  EXPECT_EQ(scene.read(0) + scene.read(1), 3U);
 }
 
 CELL(driver, failed_body_capture,

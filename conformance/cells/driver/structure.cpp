@@ -215,7 +215,7 @@ CELL(driver, embedded_graph,
 CELL(driver, kernel_attributes,
      matrix().needs(Capability::clusters).checks(rule::parameters_read_back)) {
   Scene scene;
-  Kernel kernel{"report_launch", {scene.out(), 0U}};
+  Kernel kernel{"report_shape", {scene.out(), 0U}};
   kernel.grid.x = 4;
   const Graph copied = graph_of(kernel);
   kernel.attribute(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).clusterDim = {2, 1, 1};

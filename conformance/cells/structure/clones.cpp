@@ -18,6 +18,39 @@ gl::GraphView only_child(const gl::GraphView& graph) {
   return graph.nodes<gl::Child>().at(0).params().graph;
 }
 
+// The driver's own copies stay tied to their source: see docs/driver-defects.md.
+const Axis<Named<gl::Graph (*)(const gl::GraphView&)>> live_copy{
+    "copy",
+    {{"clone", [](const gl::GraphView& source) { return source.clone(); }},
+     {"child",
+      [](const gl::GraphView& source) {
+        gl::Graph parent{device()};
+        parent.add(gl::Child{source});
+        return parent;
+      }},
+     {"new_child", [](const gl::GraphView& source) {
+        gl::Graph parent{device()};
+        parent.add(gl::Child{gl::Graph{device()}}).update({source});
+        return parent;
+      }}}};
+const Axis<Named<bool>> copied_part{"of", {{"graph", false}, {"child", true}}};
+
+CELL(structure, copied_graph_gains_a_conditional,
+     matrix(live_copy, copied_part)
+         .needs(Capability::conditionals)
+         .checks(rule::clone_is_independent)) {
+  const Trace trace;
+  const gl::Graph graph = parent_of_chain(trace);
+  const bool of_child = cell[copied_part].value;
+  const gl::Graph copy = cell[live_copy].value(of_child ? only_child(graph) : gl::GraphView{graph});
+  graph.add(gl::Conditional{graph.condition(1)}, {graph.nodes()[1]})
+      .params()
+      .branches[0]
+      .add(trace.step(4));
+  EXPECT_EQ(trace.run(graph), "1234");
+  EXPECT_EQ(trace.run(copy), of_child ? "23" : "123");
+}
+
 CELL(structure, clone_shares_no_edit, cloning) {
   const Trace trace;
   const gl::Graph original = parent_of_chain(trace);

@@ -91,6 +91,61 @@ CELL(structure, update_keeps_disabled_nodes, matrix(way).checks(rule::disabled_n
   EXPECT_EQ(trace.run(exec), "1994");
 }
 
+const Axis<Named<std::size_t>> disabled_rows{"node", {{"memset_1d", 1}, {"memset_2d", 2}}};
+
+// The driver's own disabled memset lets the node after it overtake: see docs/driver-defects.md.
+CELL(structure, disabled_memset_keeps_order,
+     matrix(way, disabled_rows).checks(rule::disabled_node_is_empty)) {
+  const Word slow;
+  const Word seen;
+  const gl::Buffer filled{device(), 8};
+  stream().write(filled, std::array{0U, 0U});
+  const std::size_t rows = cell[disabled_rows].value;
+  const gl::Graph graph{device()};
+  const auto fill = graph.add(gl::Memset{filled, 1, 4, 2 / rows, rows});
+  graph.add(seen.copy_of(slow.span()), {fill});
+  gl::Executable exec = graph.instantiate();
+  exec.set_enabled(fill, false);
+  exec.update(fill, {.value = 2});
+  exec.launch(stream());
+  fill.update({.value = 3});
+  cell[way].update(exec, graph);
+  exec.upload(stream());
+
+  launch_directly({.function = kernel("signal_then_store"),
+                   .args = {slow.span(), 7U, std::uint64_t{5'000'000}}});
+  exec.launch(stream());
+  EXPECT_EQ(seen.read(), 7U);
+  EXPECT_THAT(stream().read<std::uint32_t>(filled), testing::ElementsAre(0, 0));
+  EXPECT_FALSE(exec.enabled(fill));
+  exec.set_enabled(fill, true);
+  exec.launch(stream());
+  EXPECT_THAT(stream().read<std::uint32_t>(filled), testing::ElementsAre(3, 3));
+}
+
+CELL(structure, disabled_memset_in_a_replaced_child,
+     matrix().checks(rule::disabled_node_is_empty)) {
+  const Word word;
+  const auto filling = [&](std::uint32_t value) {
+    gl::Graph inner{device()};
+    inner.add(gl::Memset{word.span(), value, 4});
+    return inner;
+  };
+  const gl::Graph graph{device()};
+  const auto child = graph.add(gl::Child{filling(1)});
+  gl::Executable exec = graph.instantiate();
+  exec.set_enabled(child.params().graph.nodes()[0], false);
+  exec.update(child, {filling(2)});
+  exec.launch(stream());
+  child.update({filling(3)});
+  EXPECT_THAT(exec.update(graph).reason, testing::HasSubstr("could not stay so"));
+  exec.launch(stream());
+  EXPECT_EQ(word.read(), 0U);
+  exec.set_enabled(child.params().graph.nodes()[0], true);
+  exec.launch(stream());
+  EXPECT_EQ(word.read(), 3U);
+}
+
 CELL(structure, new_structure_keeps_disabled_nodes, matrix().checks(rule::disabled_node_is_empty)) {
   const Trace trace;
   const gl::Graph graph = trace.chain("1234");

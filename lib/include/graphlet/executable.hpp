@@ -79,7 +79,8 @@ class Executable {
   [[nodiscard]] const Params& params(const Node& node) const;
 
   /// A disabled kernel, memcpy or memset node acts as an empty one. Throws for a cooperative
-  /// kernel, which would fault the device.
+  /// kernel, which would fault the device. A disabled memset writes to spare memory instead, and
+  /// one of several rows takes as much of that as it spans.
   void set_enabled(const Node& node, bool enabled);
   [[nodiscard]] bool enabled(const Node& node) const;
 
