@@ -105,3 +105,13 @@ def test_a_large_suite_makes_a_small_report(browser, tmp_path):
     browser.get((tmp_path / "big.cpp.html").as_uri())
     find(browser, "#L1 button").click()
     assert "mem: all 11" in texts(browser, ".panel p")
+
+
+def test_only_related_tests_count_as_absent(browser, tmp_path):
+    tests = ["a.one/mem=host", "a.one/mem=pool", "a.two/mem=vmm", "b.three/mem=array"]
+    listing = Listing("small.cpp", "call();\n", {1: Line(1, 0b0001, [])}, set())
+    write_pages(Profile("g++", [], tests, {}), [listing], tmp_path)
+    browser.get((tmp_path / "small.cpp.html").as_uri())
+    find(browser, "#L1 button").click()
+    rows = ["area: a; never b", "mem: host; never pool", "test: a.one; never a.two"]
+    assert texts(browser, ".panel p") == rows
