@@ -2,7 +2,6 @@
 
 #include <elf.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <fstream>
@@ -23,7 +22,7 @@ struct FatbinHeader {
 template <class Header>
 Header header_of(std::string_view image) {
   Header header{};
-  std::memcpy(&header, image.data(), std::min(sizeof header, image.size()));
+  image.copy(reinterpret_cast<char*>(&header), sizeof header);
   return header;
 }
 

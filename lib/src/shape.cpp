@@ -45,6 +45,7 @@ class Matcher {
     }
 
     std::vector<std::pair<Id, Id>> work;
+    work.reserve(new_sinks.size());
     for (std::size_t index = 0; index < new_sinks.size(); ++index) {
       work.emplace_back(old_sinks[index], new_sinks[index]);
     }

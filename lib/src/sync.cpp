@@ -82,6 +82,7 @@ std::vector<Link> Tree::read_links(CUgraphNode handle) {
   const std::vector<CUgraphNode> sources = list_nodes(
       [&](auto... out) { return driver().GraphNodeGetDependencies(handle, out...); }, &data);
   std::vector<Link> links;
+  links.reserve(sources.size());
   for (std::size_t index = 0; index < sources.size(); ++index) {
     links.push_back({find(sources[index]), decode(data[index])});
   }

@@ -113,6 +113,7 @@ Id Tree::first(Id level, bool (*test)(const Params&)) {
 
 std::vector<GraphView> Tree::views_inside(const NodeState& node) {
   std::vector<GraphView> views;
+  views.reserve(node.inner_count);
   for (Id index = 0; index < node.inner_count; ++index) {
     views.push_back(Access::view(shared_from_this(), node.first_inner + index));
   }
@@ -121,6 +122,7 @@ std::vector<GraphView> Tree::views_inside(const NodeState& node) {
 
 Id Tree::enlist(Id level, CUgraphNode handle, Record&& record, std::vector<Link> after) {
   const Id id = size();
+  // NOLINTNEXTLINE(modernize-make-unique): that would build the state, and then move it
   nodes_.push_back(std::unique_ptr<NodeState>{new NodeState{
       .handle = handle, .level = level, .record = std::move(record), .after = std::move(after)}});
   levels_[level].nodes.push_back(id);

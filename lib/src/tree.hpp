@@ -53,7 +53,7 @@ struct NodeState {
 
 class Tree : public std::enable_shared_from_this<Tree> {
  public:
-  Tree(const Device& device, CUgraph handle);
+  Tree(const Device& on, CUgraph handle);
   Tree(const Tree&) = delete;
   Tree& operator=(const Tree&) = delete;
   ~Tree();
