@@ -103,6 +103,14 @@ foreach name, older : {'cuda-12.4-turing': ['12040', '75'], 'cuda-11.8': ['11080
   )
 endforeach
 
+test(
+  'docs.update-rules',
+  find_program('../scripts/check-update-rules'),
+  args: [graphlet_cts, meson.project_source_root()],
+  suite: 'conformance',
+  timeout: 120,
+)
+
 # One case by name, on the GPU if there is one.
 foreach name : regression_names
   cell = 'regression.' + name

@@ -216,6 +216,9 @@ bool well_formed(const Work& work) {
   if (work.width == 0 || work.height == 0 || work.depth == 0) return false;
   if ((work.height > 1 && !has_rows) || (work.depth > 1 && work.kind != Kind::copy)) return false;
 
+  // A copy may read pageable memory as its launch is issued, before any callback has run.
+  if (work.kind == Kind::call && work.dst.memory == Memory::pageable) return false;
+
   const std::vector<Access> touched = accesses(work);
   for (const Access& access : touched) {
     if (access.end > buffer_bytes || access.buffer.first == Memory::graph) return false;

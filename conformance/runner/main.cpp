@@ -21,6 +21,7 @@
 #include "runner/run.hpp"
 #include "runner/terminal.hpp"
 #include "runner/text.hpp"
+#include "runner/update_rules.hpp"
 #include "runner/worker.hpp"
 
 namespace cts {
@@ -70,6 +71,7 @@ class CommandLine {
     add_merge();
     add_compare();
     add_baseline();
+    add_update_rules();
     add_random();
     add_faults();
     add_worker();
@@ -243,6 +245,17 @@ class CommandLine {
         ->type_name("SECONDS");
     add_out_option(command, "Also write each regression file here");
     command.footer(random_examples);
+  }
+
+  void add_update_rules() {
+    CLI::App& command = add_command("update-rules", "Print what a driver updates in place", [this] {
+      std::fputs(update_rules_page(read_results(files_[0])).c_str(), stdout);
+      return as_expected;
+    });
+    command.add_option("RESULTS", files_, "A results.json or a baseline")
+        ->required()
+        ->expected(1)
+        ->type_name("");
   }
 
   void add_faults() {

@@ -52,6 +52,7 @@ runner_dep = declare_dependency(
     'supervisor.cpp',
     'terminal.cpp',
     'text.cpp',
+    'update_rules.cpp',
     'worker.cpp',
     dependencies: [faults_dep, random_dep, dependency('CLI11'), dependency('nlohmann_json')],
   ),

@@ -99,6 +99,36 @@ CELL(driver, conditional_beside_cloned_child, with_a_clone.own_process()) {
   EXPECT_EQ(scene.read(0) + scene.read(1), 3U);
 }
 
+/// A loop of one round, and its body, which holds only the kernel that ends it.
+Conditional add_single_round(CUgraph graph, CUdeviceptr counter, const Nodes& after) {
+  const CUgraphConditionalHandle again = new_condition(graph, 1);
+  Conditional loop = add_conditional(graph, again, CU_GRAPH_COND_TYPE_WHILE, 1, after);
+  add(loop.bodies[0], Kernel{"count_down", {again, counter}});
+  return loop;
+}
+
+CELL(driver, nested_conditionals_relaunch,
+     matrix()
+         .needs(Capability::conditionals)
+         .checks(rule::disabled_node_is_empty)
+         .opt_in()
+         .own_process()) {
+  Scene scene;
+  const Graph graph = new_graph();
+  const Conditional first = add_single_round(graph, scene.word(0), {});
+  CUgraph body = add_single_round(graph, scene.word(1), {first.node}).bodies[0];
+  const Conditional inner = add_conditional(body, new_condition(graph, 1));
+  CUgraphNode copy = add(body, Copy{scene.out(), scene.in(), 57}, {inner.node});
+  const Exec exec = instantiate(graph);
+  scene.run(exec);
+  CU_OK(GraphNodeSetEnabled(exec, copy, 0));
+
+  const Outcome untouched = scene.observe([] {});
+  for (int launch = 0; launch < 50 && !testing::Test::HasFailure(); ++launch) {
+    expect_same(scene.observe(exec), untouched, "the disabled node ran");
+  }
+}
+
 CELL(driver, failed_body_capture,
      matrix()
          .needs(Capability::conditionals)
