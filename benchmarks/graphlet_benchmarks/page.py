@@ -72,7 +72,9 @@ def write_page(run: Run, verdicts: list[Verdict], folder: Path) -> None:
     results = run.results
     works = list(dict.fromkeys(case.work for case in results))
     sizes = [nodes for nodes in results.sizes("update") if nodes >= 100]
-    route_plots = [routes_by_size(results, clock, all_) for clock in CLOCKS for all_ in (False, True)]
+    route_plots = [
+        routes_by_size(results, clock, all_) for clock in CLOCKS for all_ in (False, True)
+    ]
 
     page = templates.get_template("index.html").render(
         context=run.context,

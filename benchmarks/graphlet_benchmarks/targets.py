@@ -49,7 +49,9 @@ def judge(results: Results) -> list[Verdict]:
         overhead("launch", "launch 100 nodes", Case("launch", 100), 1.05),
         overhead("build", "add 1,000 kernel nodes", Case("build", 1000), 1.5),
         overhead("instantiate", "instantiate 1,000 nodes", Case("instantiate", 1000), 1.1),
-        overhead("node_update", "set a scalar argument in an executable", Case("node", 1000, 1), 1.5),
+        overhead(
+            "node_update", "set a scalar argument in an executable", Case("node", 1000, 1), 1.5
+        ),
         edit_one(1000, 20),
         edit_one(10_000, 100),
         worst_route(1.5),
