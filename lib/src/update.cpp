@@ -10,9 +10,9 @@
 namespace graphlet::detail {
 namespace {
 
-/// A node update costs about as much as two nodes of a whole update.
+/// A node update costs about as much as three nodes of a whole update.
 bool whole_is_cheaper(std::size_t changed, std::size_t nodes) {
-  return changed > 8 && changed * 2 > nodes;
+  return changed > 8 && changed * 3 > nodes;
 }
 
 /// Routes report a refusal by its code, since the driver's may come without a known cause.
