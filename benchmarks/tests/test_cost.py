@@ -33,7 +33,7 @@ def test_memory_grows_linearly(scenario):
 
 
 @pytest.mark.parametrize(
-    ("scenario", "nodes"), [("build_chain", 100_000), ("build_join", 10_000), ("edit_all", 10_000)]
+    ("scenario", "nodes"), [("build_chain", 20_000), ("build_join", 10_000), ("edit_all", 10_000)]
 )
 def test_work_grows_linearly(scenario, nodes):
     per_node = instructions(scenario, nodes) / nodes

@@ -116,7 +116,7 @@ class Axis final : public AnyAxis {
   /// True where `test`, a member or a function of the entry, is.
   template <typename Test>
   [[nodiscard]] Predicate where(Test test) const {
-    return Predicate{[this, test](const Cell& cell) {
+    return Predicate{[this, test = std::move(test)](const Cell& cell) {
       return static_cast<bool>(std::invoke(test, cell[*this]));
     }};
   }

@@ -41,7 +41,7 @@ const std::vector<MemoryType> memory_types{
 };
 
 gl::Array new_array(int dimensions) {
-  using namespace layout;
+  using layout::pitch, layout::rows, layout::size, layout::slice_rows;
   return {device(), dimensions == 1   ? gl::Array::Shape{size}
                     : dimensions == 2 ? gl::Array::Shape{pitch, rows}
                                       : gl::Array::Shape{pitch, slice_rows, rows / slice_rows}};

@@ -89,7 +89,7 @@ class Workload {
 
   /// Counts an event or a semaphore among the loans.
   template <class Thing>
-  const Thing& lend(const Thing& thing) {
+  Thing& lend(Thing& thing) {
     other_loans_.try_emplace(&thing, thing.owner());
     return thing;
   }

@@ -153,13 +153,15 @@ conditional nodes cannot be set; the row of a conditional is for a node in its b
 is an allocation that the graph also frees, which hides it from a memset of another graph, and from
 a copy in a child or a branch.
 )";
-  page += table("node", "node",
-                {{"node update", of("node.update_node/*")},
-                 {"whole update", of("node.update_whole/*")}});
+  page += table(
+      "node", "node",
+      {{"node update", of("node.update_node/*")}, {"whole update", of("node.update_whole/*")}});
   page += "\n## A kernel's launch\n" + by_route("change", of("change.kernel/*"));
   page += "\n## A memset's width or element size\n" + by_route("node", of("change.memset_width/*"));
-  page += "\n## A copy, by each call that issues one\n\nThe change of `memory` is from device to pool, or from pinned "
-          "to registered.\n";
+  page +=
+      "\n## A copy, by each call that issues one\n\nThe change of `memory` is from device to pool, "
+      "or from pinned "
+      "to registered.\n";
   page += by_route("change", of("change.copy/*"));
 
   page += R"(

@@ -93,7 +93,8 @@ Operand decode_place(CUmemorytype type, const void* host, CUdeviceptr device, CU
 /// Where only the GPU could use the address, that is what it must be.
 Span on_gpu(Span span) {
   const bool idle_allocation = span.memory() == Memory::pageable && !span.owner();
-  return idle_allocation ? Span{span.address(), whole, Memory::graph, nullptr} : std::move(span);
+  if (idle_allocation) return {span.address(), whole, Memory::graph, nullptr};
+  return span;
 }
 
 Memcpy decode_memcpy(CUgraphNode node, const Memcpy& before, const Known& known) {

@@ -170,7 +170,8 @@ CELL(driver, clone_is_deep, matrix().checks(rule::clone_is_independent)) {
   EXPECT_NE(first_clone, first);
   EXPECT_TRUE(dependencies_of(child_clone) == Nodes{first_clone});
 
-  EXPECT_RESULT(mix(scene.word(), 8).set_typed(first), CUDA_SUCCESS);
+  EXPECT_RESULT(mix(scene.word(), 7).set_typed(first), CUDA_SUCCESS);
+  EXPECT_RESULT(mix(scene.word(), 8).set_generic(first), CUDA_SUCCESS);
   EXPECT_RESULT(mix(scene.word(), 9).set_typed(nodes_of(graph_in(child)).at(0)), CUDA_SUCCESS);
   graph = {};
   scene.run(clone);

@@ -115,6 +115,7 @@ CELL(structure, threads_with_graphs_of_their_own, matrix(thread_mode)) {
   prepare_scene();
   std::latch start{count};
   std::vector<std::future<void>> threads;
+  threads.reserve(count);
   for (std::uint32_t thread = 0; thread < count; ++thread) {
     threads.push_back(std::async(std::launch::async, [&, thread] {
       start.arrive_and_wait();

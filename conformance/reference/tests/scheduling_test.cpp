@@ -17,7 +17,10 @@ using Limits = Reference;  // Slow, and of no interest to a thread sanitizer.
 // Work is overdue after a quarter of a second, so a stalled machine may run it early once.
 template <class Attempt>
 bool in_three_tries(Attempt attempt) {
-  return attempt() || attempt() || attempt();
+  for (int tries = 0; tries < 3; ++tries) {
+    if (attempt()) return true;
+  }
+  return false;
 }
 
 TEST_F(Scheduling, RunsOnlyTheWorkThatIsWaitedFor) {
@@ -144,8 +147,8 @@ TEST_F(Limits, AnEndlessLoopIsAnError) {
 TEST_F(Limits, ALongChainAndAWideFanRun) {
   constexpr std::uint32_t count = 50'000;
   const CUgraphNode root = add_kernel({}, "add", words, 0U);
-  std::vector<CUgraphNode> fan;
-  for (std::uint32_t i = 0; i < count; ++i) fan.push_back(add_kernel({root}, "add", words, 1U));
+  std::vector<CUgraphNode> fan(count);
+  for (CUgraphNode& node : fan) node = add_kernel({root}, "add", words, 1U);
   CUgraphNode last = add_kernel(fan, "add", words, 0U);
   for (std::uint32_t i = 0; i < count; ++i) last = add_kernel({last}, "add", words, 1U);
   EXPECT_EQ(replay(), CUDA_SUCCESS);

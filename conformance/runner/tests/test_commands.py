@@ -329,3 +329,24 @@ def test_a_run_must_agree_with_a_baseline_where_both_ran(cts):
     assert run.red == {differs: "fail", "misc.keeps": "fail"}
     assert "there: pass, route rebuilt" in run.cells[differs]["message"]
     assert "lacks 1 new cell:\n    a.new" in run.stdout
+
+
+def test_update_rules_say_what_decides(cts):
+    cts.run(cts.good)
+    refused(cts("update-rules", "out"), "area `change`")
+
+    def cell(name, **notes):
+        return {"name": "change." + name, "outcome": "pass", "notes": notes}
+
+    results = json.loads(Path("out/results.json").read_text())
+    results["cells"] = [
+        cell("kernel/change=grid/route=node/path=if", verdict="accepted"),
+        cell("kernel/change=grid/route=whole/path=clone", verdict="accepted"),
+        cell("kernel/change=grid/route=whole/path=if", verdict="refused"),
+        cell("kernel/change=<b>/route=node/path=if", verdict="refused", guard="library"),
+        cell("kernel/change=<b>/route=whole/path=if", verdict="refused"),
+    ]
+    Path("changes.json").write_text(json.dumps(results))
+    page = cts("update-rules", "changes.json").stdout
+    assert "| grid | yes | not for `path` if |" in page
+    assert "| &lt;b&gt; | **no** | no |" in page

@@ -4,7 +4,7 @@
 
 namespace gl = graphlet;
 
-gl::Replay::Buffers take(gl::Replay& replay) {
+gl::Replay::Buffers take_back(gl::Replay& replay) {
 #ifdef MISUSE
   // expect: discards qualifiers|is an lvalue
   return replay.into_inner();

@@ -24,7 +24,7 @@ std::mutex called_mutex;
 std::set<std::string> called;
 
 const std::set<std::string> in_table{
-#define GRAPHLET_ENTRY_POINT(name, version) "cu" #name,
+#define GRAPHLET_ENTRY_POINT(name, version) std::string{"cu"} + #name,
 #include <graphlet/entry_points.inc>
 #undef GRAPHLET_ENTRY_POINT
 };
