@@ -50,7 +50,7 @@ Findings where(Findings findings, std::string_view axis, std::string_view value)
   return findings;
 }
 
-ValuesByAxis values_of(const Findings& findings, bool refused) {
+ValuesByAxis by_axis(const Findings& findings, bool refused) {
   ValuesByAxis values;
   for (const Finding& finding : findings) {
     if (finding.refused != refused) continue;
@@ -60,8 +60,8 @@ ValuesByAxis values_of(const Findings& findings, bool refused) {
 }
 
 std::set<std::string_view> values_of(const Findings& findings, std::string_view axis) {
-  std::set<std::string_view> values = values_of(findings, true)[axis];
-  values.merge(values_of(findings, false)[axis]);
+  std::set<std::string_view> values = by_axis(findings, true)[axis];
+  values.merge(by_axis(findings, false)[axis]);
   return values;
 }
 
@@ -73,8 +73,8 @@ std::string answer(const Findings& findings) {
   if (refused == std::ssize(findings)) {
     return std::ranges::any_of(findings, &Finding::guarded) ? "**no**" : "no";
   }
-  ValuesByAxis accepted = values_of(findings, false);
-  for (const auto& [axis, values] : values_of(findings, true)) {
+  ValuesByAxis accepted = by_axis(findings, false);
+  for (const auto& [axis, values] : by_axis(findings, true)) {
     const std::set<std::string_view>& others = accepted[axis];
     if (std::ranges::none_of(values, [&](auto value) { return others.contains(value); })) {
       return fmt::format("not for `{}` {}", axis, fmt::join(values, ", "));
