@@ -178,7 +178,9 @@ Tagged as host or device memory, as `Memcpy` and the typed calls record it:
   page += "\nFor the other kinds, between any two types that they can use:\n";
   page += by_route("node", of("change.node_memory/*"));
 
-  page += "\n## The graph itself\n\nOn the bare driver.\n";
+  page +=
+      "\n## The graph itself\n\nOn the bare driver. Two like nodes whose `edge_direction` changes "
+      "are paired the other way round.\n";
   return page + table("change", "change", {{"whole update", of("driver.update_graph/*")}});
 }
 

@@ -99,14 +99,15 @@ CELL(driver, conditional_beside_cloned_child, with_a_clone.own_process()) {
   EXPECT_EQ(scene.read(0) + scene.read(1), 3U);
 }
 
-/// A loop of one round, and its body, which holds only the kernel that ends it.
-Conditional add_single_round(CUgraph graph, CUdeviceptr counter, const Nodes& after) {
+/// A loop whose body holds only the kernel that counts it down.
+Conditional add_counted_loop(CUgraph graph, CUdeviceptr counter, const Nodes& after) {
   const CUgraphConditionalHandle again = new_condition(graph, 1);
   Conditional loop = add_conditional(graph, again, CU_GRAPH_COND_TYPE_WHILE, 1, after);
   add(loop.bodies[0], Kernel{"count_down", {again, counter}});
   return loop;
 }
 
+// The smallest graph on which a random program has faulted the device.
 CELL(driver, nested_conditionals_relaunch,
      matrix()
          .needs(Capability::conditionals)
@@ -114,18 +115,26 @@ CELL(driver, nested_conditionals_relaunch,
          .opt_in()
          .own_process()) {
   Scene scene;
+  const Place counters = scene.place("device", "counters");
   const Graph graph = new_graph();
-  const Conditional first = add_single_round(graph, scene.word(0), {});
-  CUgraph body = add_single_round(graph, scene.word(1), {first.node}).bodies[0];
+  const Conditional first = add_counted_loop(graph, counters, {});
+  CUgraph body = add_counted_loop(graph, counters.plus(4), {first.node}).bodies[0];
   const Conditional inner = add_conditional(body, new_condition(graph, 1));
   CUgraphNode copy = add(body, Copy{scene.out(), scene.in(), 57}, {inner.node});
   const Exec exec = instantiate(graph);
-  scene.run(exec);
   CU_OK(GraphNodeSetEnabled(exec, copy, 0));
 
-  const Outcome untouched = scene.observe([] {});
-  for (int launch = 0; launch < 50 && !testing::Test::HasFailure(); ++launch) {
-    expect_same(scene.observe(exec), untouched, "the disabled node ran");
+  const auto count_from = [&](std::uint32_t first_rounds, std::uint32_t second_rounds) {
+    issue(store(counters, first_rounds), scene.stream());
+    issue(store(counters.plus(4), second_rounds), scene.stream());
+  };
+  const Outcome counted_down = scene.observe([&] { count_from(0, 0); });
+  for (std::uint32_t launch = 0; launch < 64 && !testing::Test::HasFailure(); ++launch) {
+    const auto run = [&] {
+      count_from(launch % 4, launch / 4 % 4);
+      CU_OK(GraphLaunch(exec, scene.stream()));
+    };
+    expect_same(scene.observe(run), counted_down, "the disabled node ran, or a loop ended early");
   }
 }
 

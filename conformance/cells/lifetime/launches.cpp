@@ -120,7 +120,7 @@ CELL(lifetime, buffer_dropped_in_a_callback_is_freed_later, matrix()) {
   std::optional<gl::Buffer> buffer{std::in_place, device(), 4};
   const Fate& fate = follow(buffer->address());
   const gl::Graph graph{device()};
-  graph.add(count_launch(), {graph.add(gl::HostCall{[&] { buffer.reset(); }})});
+  graph.add(gl::HostCall{[&] { buffer.reset(); }}, {graph.add(count_launch())});
   graph.instantiate().launch(stream());
   stream().synchronize();
   EXPECT_EQ(fate, released_after(1));
