@@ -27,8 +27,9 @@ Lowering& lowering = *new Lowering;
 
 /// Puts the work in the slot, as the bug would have it.
 void lower(Work work, Slot& slot, const char* moment) {
-  const std::string words =
-      " " + describe(work) + " path=" + std::string{slot.origin.path} + " " + moment + " ";
+  std::string words{' '};
+  words.append(describe(work)).append(" path=").append(slot.origin.path);
+  words.append(" ").append(moment).append(" ");
   const auto said = [&](const std::string& word) { return words.find(word) != std::string::npos; };
   if (std::ranges::all_of(lowering.where, said)) {
     lowering.distortion(work, slot.work.value_or(work));
