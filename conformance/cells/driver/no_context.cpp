@@ -1,7 +1,5 @@
 // Graph calls from a thread that has no current context, as any new thread is. The driver may
 // serve them or refuse them, but it must return.
-#include <algorithm>
-
 #include "cells/driver/samples.hpp"
 
 namespace cts::raw {
@@ -16,26 +14,14 @@ struct Prepared {
   Exec exec = instantiate(graph);
 };
 
-CUresult first_refusal(std::initializer_list<CUresult> results) {
-  const auto* const refusal = std::ranges::find_if(results, std::identity{});
-  return refusal != results.end() ? *refusal : CUDA_SUCCESS;
-}
-
-CUresult add_set_and_update_typed(const Prepared& p) {
-  CUgraphNode added{};
-  return first_refusal({p.work.add_typed(&added, p.spare, {}), p.work.set_typed(p.node),
-                        p.work.update_typed(p.exec, p.node)});
-}
-
-CUresult add_set_and_update_generic(const Prepared& p) {
-  return first_refusal({try_add(p.spare, p.work.params()), p.work.set_generic(p.node),
-                        p.work.update_generic(p.exec, p.node)});
-}
-
 // clang-format off
 const Axis<Named<CUresult (*)(const Prepared&)>> contextless_call{"call", {
-    {"node_typed", add_set_and_update_typed},
-    {"node_generic", add_set_and_update_generic},
+    {"add_typed", [](const Prepared& p) { CUgraphNode node{}; return p.work.add_typed(&node, p.spare, {}); }},
+    {"add_generic", [](const Prepared& p) { return try_add(p.spare, p.work.params()); }},
+    {"set_typed", [](const Prepared& p) { return p.work.set_typed(p.node); }},
+    {"set_generic", [](const Prepared& p) { return p.work.set_generic(p.node); }},
+    {"update_typed", [](const Prepared& p) { return p.work.update_typed(p.exec, p.node); }},
+    {"update_generic", [](const Prepared& p) { return p.work.update_generic(p.exec, p.node); }},
     {"update_whole", [](const Prepared& p) { return try_update(p.exec, p.graph); }},
     {"clone", [](const Prepared& p) { return try_clone(p.graph); }},
     {"instantiate", [](const Prepared& p) { return try_instantiate(p.graph); }},
@@ -51,9 +37,7 @@ CELL(driver, no_context,
                                     "event_record", "batch_write"),
                "one shape of each kind is enough")
          .open(always(), "the documentation does not say which graph calls need a context")
-         .checks(contextless_node.is("kernel"), rule::function_names_its_context)
-         .own_process(contextless_node.is("kernel") &&
-                      contextless_call.is("node_typed", "node_generic"))) {
+         .checks(contextless_node.is("kernel"), rule::function_names_its_context)) {
   Scene scene;
   const auto work = cell[contextless_node].make(scene);
   const Prepared prepared{*work, scene.stream()};
