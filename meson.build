@@ -7,6 +7,7 @@ project(
     'buildtype=release',
     'cpp_std=c++20',
     'default_library=static',
+    'libdir=lib',  # Meson may choose lib64, where Debian's CMake does not look.
     'pkgconfig.relocatable=true',
     'warning_level=3',
   ],

@@ -349,4 +349,4 @@ def test_update_rules_say_what_decides(cts):
     Path("changes.json").write_text(json.dumps(results))
     page = cts("update-rules", "changes.json").stdout
     assert "| grid | yes | not for `path` if |" in page
-    assert "| &lt;b&gt; | **no** | no |" in page
+    assert "| &#60;b&#62; | **no** | no |" in page
