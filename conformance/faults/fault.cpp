@@ -9,9 +9,12 @@ namespace cts::faults {
 
 const std::vector<Fault>& all_faults() {
   static const std::vector<Fault> faults = [] {
-    std::vector<Fault> all = wrong_work();
-    std::ranges::move(wrong_calls(), std::back_inserter(all));
-    std::ranges::stable_partition(all, [](const Fault& fault) { return !fault.narrow; });
+    std::vector<Fault> all;
+    for (const bool narrow : {false, true}) {
+      const auto fits = [narrow](const Fault& fault) { return fault.narrow == narrow; };
+      std::ranges::copy_if(wrong_work(), std::back_inserter(all), fits);
+      std::ranges::copy_if(wrong_calls(), std::back_inserter(all), fits);
+    }
     return all;
   }();
   return faults;

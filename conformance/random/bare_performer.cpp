@@ -415,7 +415,8 @@ class BarePerformer : public Performer {
     CUgraphNodeParams allocate{.type = CU_GRAPH_NODE_TYPE_MEM_ALLOC};
     allocate.alloc.bytesize = work.width;
     allocate.alloc.poolProps.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
-    allocate.alloc.poolProps.location = {CU_MEM_LOCATION_TYPE_DEVICE, device().ordinal()};
+    allocate.alloc.poolProps.location = {.type = CU_MEM_LOCATION_TYPE_DEVICE,
+                                         .id = device().ordinal()};
     added.first = add_raw(graph, after, allocate);
 
     const gl::Operand scratch{gl::Span{allocate.alloc.dptr, work.width, Memory::graph, nullptr}};

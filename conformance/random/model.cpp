@@ -109,8 +109,12 @@ void take_work(Level& to, const Level& from, int now) {
 /// A graph that is recorded again gets its edges from later nodes last.
 void put_backward_edges_last(Level& level) {
   for (std::size_t i = 0; i < level.size(); ++i) {
-    std::ranges::stable_partition(level[i].after,
-                                  [&](int from) { return position(level, from) < i; });
+    std::vector<int> forward;
+    std::vector<int> backward;
+    for (const int from : level[i].after)
+      (position(level, from) < i ? forward : backward).push_back(from);
+    forward.insert(forward.end(), backward.begin(), backward.end());
+    level[i].after = std::move(forward);
     for (Level& body : level[i].bodies) put_backward_edges_last(body);
   }
 }

@@ -196,8 +196,8 @@ void Encoded::encode(const Allocate& allocate) {
   node_.alloc.bytesize = allocate.size;
   CUmemPoolProps& pool = node_.alloc.poolProps;
   pool.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
-  pool.location = {CU_MEM_LOCATION_TYPE_DEVICE, allocate.device.value_or(0)};
-  if (allocate.type == Memory::pinned) pool.location = {CU_MEM_LOCATION_TYPE_HOST, 0};
+  pool.location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = allocate.device.value_or(0)};
+  if (allocate.type == Memory::pinned) pool.location = {.type = CU_MEM_LOCATION_TYPE_HOST, .id = 0};
   if (allocate.type == Memory::managed) {
     require_cuda(13000, "managed allocation nodes");
 #if CUDA_VERSION >= 13000
@@ -209,7 +209,7 @@ void Encoded::encode(const Allocate& allocate) {
   node_.alloc.accessDescs = out;
   node_.alloc.accessDescCount = allocate.access.size();
   for (const PeerAccess& peer : allocate.access) {
-    *out++ = {{CU_MEM_LOCATION_TYPE_DEVICE, peer.device}, peer.flags};
+    *out++ = {{.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = peer.device}, peer.flags};
   }
 }
 

@@ -39,7 +39,7 @@ Owner allocate_pool(const Device& device, std::size_t size, const std::string& a
 }
 
 Owner allocate_vmm(const Device& device, std::size_t size, const std::string& action) {
-  const CUmemLocation location{CU_MEM_LOCATION_TYPE_DEVICE, device.ordinal()};
+  const CUmemLocation location{.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = device.ordinal()};
   const CUmemAllocationProp properties{.type = CU_MEM_ALLOCATION_TYPE_PINNED, .location = location};
   std::size_t granule = 0;
   check(
