@@ -1,7 +1,6 @@
 #include "runner/update_rules.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <map>
@@ -77,7 +76,10 @@ std::string answer(const Findings& findings) {
   for (const auto& [axis, values] : by_axis(findings, true)) {
     const std::set<std::string_view>& others = accepted[axis];
     if (std::ranges::none_of(values, [&](auto value) { return others.contains(value); })) {
-      return fmt::format("not for `{}` {}", axis, fmt::join(values, ", "));
+      std::string list;
+      for (const std::string_view value : values)
+        list.append(list.empty() ? "" : ", ").append(value);
+      return fmt::format("not for `{}` {}", axis, markup_escaped(list));
     }
   }
   return fmt::format("in {} of {} cells", std::ssize(findings) - refused, findings.size());
