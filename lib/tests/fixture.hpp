@@ -48,7 +48,7 @@ T moved_from(T object) {
 
 /// Fails a test that leaks, misuses the driver, or leaves this thread's capture mode changed.
 class Tidy : public testing::Test {
- protected:
+ public:
   Tidy();
   ~Tidy() override;
 

@@ -43,7 +43,7 @@ std::vector<std::string> as_saved(const std::string& text) {
 }
 
 class Modules : public Fixture {
- protected:
+ public:
   Modules() { EXPECT_NE(mkdtemp(folder.data()), nullptr); }
   ~Modules() override { fs::remove_all(folder); }
 

@@ -56,7 +56,7 @@ void with_semaphores(gl::Driver& table) {
 }
 
 class Semaphores : public ReferenceFixture {
- protected:
+ public:
   ~Semaphores() override {
     live_objects();
     EXPECT_EQ(imported_semaphores.size(), 0U);
