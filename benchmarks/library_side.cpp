@@ -14,8 +14,8 @@ class LibrarySide final : public Side {
   void build() override {
     graph_.emplace(rig_.device);
     for (std::uint32_t node = 0; node < workload_.nodes; ++node) {
-      with_params(node, [&](auto params) {
-        nodes_[node] = graph_->add(std::move(params), predecessors_of(node));
+      with_params(node, [&](auto&& params) {
+        nodes_[node] = graph_->add(std::forward<decltype(params)>(params), predecessors_of(node));
       });
     }
   }
@@ -83,7 +83,7 @@ class LibrarySide final : public Side {
   void with_params(std::uint32_t node, auto use) const {
     gl::Span to = output_.subspan(node * word, word);
     if (works_[node] == Work::kernel) {
-      use(gl::Kernel{.function = rig_.store, .args = {to, values_[node]}});
+      use(gl::Kernel{.function = rig_.store, .args = {std::move(to), values_[node]}});
     } else if (works_[node] == Work::memset) {
       use(gl::Memset{.dst = std::move(to), .value = values_[node], .element_size = word});
     } else {
@@ -108,8 +108,8 @@ class LibrarySide final : public Side {
     return gl::capture(rig_.stream, [&](const gl::Capture& capture) {
       for (std::uint32_t node = 0; node < workload_.nodes; ++node) {
         if (!chain) capture.set_dependencies(predecessors_of(node));
-        with_params(node, [&](auto params) {
-          auto added = capture.add(std::move(params));
+        with_params(node, [&](auto&& params) {
+          auto added = capture.add(std::forward<decltype(params)>(params));
           if (keep_handles || !chain) nodes_[node] = std::move(added);
         });
       }

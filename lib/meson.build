@@ -3,8 +3,10 @@ graphlet_needs = [cuda_headers, dependency('dl'), dependency('threads')]
 
 graphlet_lib = library(
   'graphlet',
+  'src/add_node.cpp',
   'src/attributes.cpp',
   'src/capture.cpp',
+  'src/children.cpp',
   'src/decode.cpp',
   'src/describe.cpp',
   'src/device.cpp',
@@ -29,6 +31,8 @@ graphlet_lib = library(
   'src/module.cpp',
   'src/node.cpp',
   'src/params.cpp',
+  'src/patch.cpp',
+  'src/rebuild.cpp',
   'src/release.cpp',
   'src/replay.cpp',
   'src/settle.cpp',
@@ -41,7 +45,9 @@ graphlet_lib = library(
   include_directories: graphlet_include,
   dependencies: graphlet_needs,
   install: true,
-  # As one translation unit, an edit and an update inline into a few pages of code.
+  # As one translation unit, an edit and an update inline into a few pages of code. They
+  # would not if another library could replace the functions that they call.
+  cpp_args: cpp.get_supported_arguments('-fno-semantic-interposition'),
   override_options: ['unity=on', 'unity_size=1000'],
 )
 graphlet_dep = declare_dependency(

@@ -65,7 +65,8 @@ struct Access {
   static bool pageable(const Argument& argument) { return argument.pageable_; }
   /// The two must be equally long.
   static void copy_bytes(const Argument& from, Argument& to) {
-    from.bytes_.copy(to.bytes_.data(), to.bytes_.size());
+    to.few_ = from.few_;
+    if (from.many_) to.many_ = from.many_;
   }
 };
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <graphlet/capture.hpp>
 #include <optional>
 
@@ -13,6 +14,7 @@ using detail::Access;
 using detail::Id;
 using detail::InContext;
 using detail::Link;
+using detail::Links;
 using detail::Recording;
 using detail::Refusal;
 using detail::Tree;
@@ -44,16 +46,15 @@ CaptureInfo capture_info(const Stream& stream) {
 }
 
 /// What the stream's next work will run after.
-std::vector<Link> frontier(Tree& tree, const Stream& stream) {
+Links frontier(Tree& tree, const Stream& stream) {
   const CaptureInfo info = capture_info(stream);
   const std::vector<CUgraphNode> nodes{info.frontier.begin(), info.frontier.end()};
-  std::vector<Link> links(nodes.size());
-  for (std::size_t index = 0; index < nodes.size() && info.edge_data != nullptr; ++index) {
-    links[index].data = detail::decode(info.edge_data[index]);
-  }
-  for (std::size_t index = 0; index < nodes.size(); ++index) {
-    if (tree.find(nodes[index]) == detail::no_id) tree.sync();  // Foreign work.
-    links[index].from = tree.find(nodes[index]);
+  std::vector<CUgraphEdgeData> data(nodes.size());
+  if (info.edge_data != nullptr) std::copy_n(info.edge_data, data.size(), data.begin());
+  Links links;
+  for (CUgraphNode node : nodes) {
+    if (tree.find(node) == detail::no_id) tree.sync();  // Foreign work.
+    links.push_back({tree.find(node), detail::decode(data[links.size()])});
   }
   return links;
 }
@@ -64,9 +65,9 @@ void let_go(Tree& tree, Id id) {
 }
 
 void set_frontier(Tree& tree, const Stream& stream, std::span<const Link> links) {
-  const std::vector<Link> before = frontier(tree, stream);
+  const Links before = frontier(tree, stream);
   detail::RawLinks raw{tree, links};
-  check(driver().StreamUpdateCaptureDependencies(stream.handle(), raw.nodes(), raw.data(),
+  check(driver().StreamUpdateCaptureDependencies(stream.handle(), raw.nodes.data(), raw.data.data(),
                                                  links.size(), CU_STREAM_SET_CAPTURE_DEPENDENCIES),
         "set the dependencies of a capture");
   for (const Link& link : before) let_go(tree, link.from);
@@ -107,7 +108,7 @@ Id add_by_call(Tree& tree, const Stream& stream, Params params) {
     throw;
   }
   if (const auto* allocate = std::get_if<Allocate>(&params)) tree.known.remember(allocate->memory);
-  const Id id = tree.enlist(0, made.front(), {std::move(params)});
+  const Id id = tree.enlist(0, made.front(), std::move(params));
   tree.node(id).pin = std::move(pin);
   return id;
 }
@@ -293,7 +294,7 @@ std::vector<Node> capture_into(const GraphView& target, const Stream& stream,
 
   // Again, because the scope may have removed a dependency or invalidated the target's capture.
   Tree& tree = Access::tree(target);
-  const std::vector<Link> links = detail::links_to(tree, level, after, action);
+  const Links links = detail::links_to(tree, level, after, action);
   // Another library may have tied its own resources to the graph that it was captured in.
   if (aside->has_foreign_nodes) aside->kept.push_back(own(aside->raw));
   std::vector<Node> added;

@@ -129,13 +129,15 @@ std::string line(std::string head, const Params& params) {
 
 }  // namespace
 
-std::string_view kind_name(const Params& params) {
+std::string_view detail::KindTag::name() const {
   constexpr std::array<std::string_view, std::variant_size_v<Params>> names{
       "empty",      "kernel",       "memcpy",      "memset",           "batch memory operation",
       "host",       "event record", "event wait",  "semaphore signal", "semaphore wait",
       "allocation", "free",         "child graph", "conditional",      "opaque"};
-  return names.at(params.index());
+  return names.at(index);
 }
+
+std::string_view kind_name(const Params& params) { return detail::KindTag{params}.name(); }
 
 std::string to_string(const Params& params) { return line(std::string{kind_name(params)}, params); }
 

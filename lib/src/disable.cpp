@@ -2,7 +2,7 @@
 // docs/driver-defects.md), so a memset stays enabled there, and is diverted to spare memory.
 #include <algorithm>
 
-#include "encode.hpp"
+#include "calls.hpp"
 #include "instance.hpp"
 
 namespace graphlet::detail {
@@ -19,7 +19,7 @@ CUresult Instance::switch_off(CUgraphExec executable, CUgraphNode node, const Pa
     spares_.push_back(Buffer{device_, std::max(size, sizeof fill->value)});
   }
   diverted.dst = spares_.back();
-  return driver().GraphExecNodeSetParams(executable, node, &Encoded{diverted, device_}.get());
+  return set_in_executable(executable, node, diverted, device_);
 }
 
 void Instance::divert_again(Id slot) noexcept {
@@ -51,7 +51,7 @@ void Instance::set_enabled(const Node& node, bool enabled) {
   CUresult result = enabled ? driver().GraphNodeSetEnabled(raw_.handle, handle, 1)
                             : switch_off(raw_.handle, handle, params);
   if (result == CUDA_SUCCESS && enabled && diverted_.contains(id)) {
-    result = driver().GraphExecNodeSetParams(raw_.handle, handle, &Encoded{params, device_}.get());
+    result = set_in_executable(raw_.handle, handle, params, device_);
   }
   if (result != CUDA_SUCCESS) {
     const bool can = is<Kernel, Memcpy, Memset>(params);

@@ -57,6 +57,14 @@ void* open_library(const std::string& path) {
               "cannot load the CUDA driver: " + cause};
 }
 
+[[gnu::cold, gnu::noinline]] void load_default_driver() {
+  static std::mutex loading;
+  const std::scoped_lock lock{loading};
+  if (table_filled) return;
+  const char* path = std::getenv("GRAPHLET_DRIVER");
+  use_driver(load_driver(path != nullptr && *path != '\0' ? path : "libcuda.so.1"));
+}
+
 }  // namespace
 
 Driver load_driver(const std::string& path) {
@@ -82,14 +90,7 @@ void use_driver(const Driver& table) {
 }
 
 const Driver& driver() {
-  if (!table_filled.load(std::memory_order_acquire)) [[unlikely]] {
-    static std::mutex loading;
-    const std::scoped_lock lock{loading};
-    if (!table_filled) {
-      const char* path = std::getenv("GRAPHLET_DRIVER");
-      use_driver(load_driver(path != nullptr && *path != '\0' ? path : "libcuda.so.1"));
-    }
-  }
+  if (!table_filled.load(std::memory_order_acquire)) load_default_driver();
   return current_table;
 }
 

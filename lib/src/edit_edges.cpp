@@ -32,32 +32,27 @@ std::string edge_name(const Tree& tree, Id from, Id to) {
              label(tree.node(to).record.params, to));
 }
 
-}  // namespace
-
-RawLinks::RawLinks(const Tree& tree, std::span<const Link> links) {
-  const bool plain =
-      std::ranges::all_of(links, [](const Link& link) { return link.data == EdgeData{}; });
-  if (links.size() > few_.size()) many_.resize(links.size());
-  CUgraphNode* next = nodes();
-  for (const Link& link : links) {
-    *next++ = tree.node(link.from).handle;
-    if (!plain) data_.push_back(encode(link.data));
+[[gnu::noinline]] void require_distinct(Links links, std::string_view action) {
+  std::ranges::sort(links, {}, &Link::from);
+  if (const Link* twice = std::ranges::adjacent_find(links, {}, &Link::from);
+      twice != links.end()) {
+    Refusal{cat("node ", twice->from, " is named twice as a dependency")}.raise(action);
   }
 }
 
-std::vector<Link> links_to(Tree& tree, Id level, std::span<const Dependency> after,
-                           std::string_view action) {
+}  // namespace
+
+RawLinks::RawLinks(const Tree& tree, std::span<const Link> links) {
+  for (const Link& link : links) nodes.push_back(tree.node(link.from).handle);
+  if (all_default(links)) return;
+  for (const Link& link : links) data.push_back(encode(link.data));
+}
+
+Links links_to(Tree& tree, Id level, std::span<const Dependency> after, std::string_view action) {
   static_cast<void>(tree.level(level));  // Throws if it has been removed.
-  std::vector<Link> links;
-  links.reserve(after.size());
+  Links links;
   for (const auto& [node, data] : after) links.push_back({tree.member(level, node, action), data});
-  if (links.size() < 2) return links;
-  std::vector<Link> sorted = links;
-  std::ranges::sort(sorted, {}, &Link::from);
-  if (const auto twice = std::ranges::adjacent_find(sorted, {}, &Link::from);
-      twice != sorted.end()) {
-    Refusal{cat("node ", twice->from, " is named twice as a dependency")}.raise(action);
-  }
+  if (links.size() > 1) require_distinct(links, action);
   return links;
 }
 
@@ -89,7 +84,7 @@ void remove_edge(Tree& tree, Id from, Id to) {
   const auto refuse = [&](const Refusal& why) {
     why.raise("remove the " + edge_name(tree, from, to));
   };
-  const auto link = std::ranges::find(target.after, from, &Link::from);
+  const Link* const link = std::ranges::find(target.after, from, &Link::from);
   if (link == target.after.end()) refuse({"there is no such edge"});
 
   const CUgraphEdgeData raw = encode(link->data);
@@ -102,7 +97,9 @@ void remove_edge(Tree& tree, Id from, Id to) {
 
 void drop_link(Tree& tree, Id to, Id from) {
   NodeState& target = tree.node(to);
-  std::erase_if(target.after, [&](const Link& link) { return link.from == from; });
+  for (const Link& link : std::exchange(target.after, {})) {
+    if (link.from != from) target.after.push_back(link);
+  }
   tree.reshape();
   // The driver reorders the edges that remain, and their order pairs nodes.
   try {

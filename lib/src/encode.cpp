@@ -22,15 +22,18 @@ CUmemorytype memory_type(Tag tag) {
   }
 }
 
-template <class Pointer>
-void encode_place(const Operand& side, Pointer& host, CUdeviceptr& device, CUarray& array) {
-  if (side.tag == Tag::array) {
-    array = side.array.handle();
-  } else if (side.tag == Tag::host) {
-    host = reinterpret_cast<Pointer>(side.span.address());
-  } else {
-    device = side.span.address();
-  }
+// Of these three, the driver is given the one that the tag names.
+
+void* host_pointer(const Operand& side) {
+  return side.tag == Tag::host ? reinterpret_cast<void*>(side.span.address()) : nullptr;
+}
+
+CUdeviceptr device_address(const Operand& side) {
+  return side.tag == Tag::host || side.tag == Tag::array ? 0 : side.span.address();
+}
+
+CUarray array_handle(const Operand& side) {
+  return side.tag == Tag::array ? side.array.handle() : nullptr;
 }
 
 /// For a field that an older driver would not know, and might ignore.
@@ -45,7 +48,56 @@ void require_cuda(int since, const char* feature) {
 
 }  // namespace
 
-// NOLINTNEXTLINE(*-member-init): few_arguments_
+CUDA_MEMCPY3D encode(const Memcpy& copy) {
+  const Operand& src = copy.src;
+  const Operand& dst = copy.dst;
+  return {.srcXInBytes = src.x,
+          .srcY = src.y,
+          .srcZ = src.z,
+          .srcMemoryType = memory_type(src.tag),
+          .srcHost = host_pointer(src),
+          .srcDevice = device_address(src),
+          .srcArray = array_handle(src),
+          .srcPitch = src.pitch,
+          .srcHeight = src.rows,
+          .dstXInBytes = dst.x,
+          .dstY = dst.y,
+          .dstZ = dst.z,
+          .dstMemoryType = memory_type(dst.tag),
+          .dstHost = host_pointer(dst),
+          .dstDevice = device_address(dst),
+          .dstArray = array_handle(dst),
+          .dstPitch = dst.pitch,
+          .dstHeight = dst.rows,
+          .WidthInBytes = copy.size,
+          .Height = copy.height,
+          .Depth = copy.depth};
+}
+
+[[gnu::noinline]] void EncodedKernel::spill(const Kernel& kernel) {
+  if (kernel.args.empty()) return;
+  spilled_ = std::make_unique<Spilled>();
+  auto& [pointers, packed, size] = *spilled_;
+  if (!kernel.packed) {
+    for (const Argument& argument : kernel.args) pointers.push_back(pointer_to(argument));
+    raw_.kernelParams = pointers.data();
+    return;
+  }
+  const Function::Parameter last = kernel.function.parameters().back();
+  size = last.offset + last.size;
+  packed.resize(size);
+  for (std::size_t index = 0; index < kernel.args.size(); ++index) {
+    pack(kernel, index, kernel.args[index]);
+  }
+  pointers = {CU_LAUNCH_PARAM_BUFFER_POINTER, packed.data(), CU_LAUNCH_PARAM_BUFFER_SIZE, &size,
+              CU_LAUNCH_PARAM_END};
+  raw_.extra = pointers.data();
+}
+
+void EncodedKernel::pack(const Kernel& kernel, std::size_t index, const Argument& value) {
+  std::ranges::copy(value.bytes(), &spilled_->packed[kernel.function.parameters()[index].offset]);
+}
+
 Encoded::Encoded(const Params& params, const Device& device) : context_{device.context()} {
   std::visit([this](const auto& kind) { this->encode(kind); }, params);
 }
@@ -61,70 +113,14 @@ void Encoded::encode(const Empty& /*empty*/) { node_.type = CU_GRAPH_NODE_TYPE_E
 
 void Encoded::encode(const Kernel& kernel) {
   node_.type = CU_GRAPH_NODE_TYPE_KERNEL;
-  CUDA_KERNEL_NODE_PARAMS_v3& out = node_.kernel;
-  out.func = kernel.function.handle();
-  out.gridDimX = kernel.grid.x;
-  out.gridDimY = kernel.grid.y;
-  out.gridDimZ = kernel.grid.z;
-  out.blockDimX = kernel.block.x;
-  out.blockDimY = kernel.block.y;
-  out.blockDimZ = kernel.block.z;
-  out.sharedMemBytes = kernel.shared_memory;
-
-  const std::size_t count = kernel.args.size();
-  if (count == 0) return;
-  if (!kernel.packed) {
-    out.kernelParams =
-        count <= few_arguments_.size() ? few_arguments_.data() : scratch<void*>(count);
-    for (std::size_t index = 0; index < count; ++index) {
-      out.kernelParams[index] = const_cast<std::byte*>(kernel.args[index].bytes().data());
-    }
-    return;
-  }
-  const std::span layout = kernel.function.parameters();
-  auto* const size = scratch<std::size_t>(1);
-  *size = layout.back().offset + layout.back().size;
-  auto* const buffer = scratch<std::byte>(*size);
-  for (std::size_t index = 0; index < count; ++index) {
-    std::memcpy(buffer + layout[index].offset, kernel.args[index].bytes().data(),
-                layout[index].size);
-  }
-  few_arguments_ = {CU_LAUNCH_PARAM_BUFFER_POINTER, buffer, CU_LAUNCH_PARAM_BUFFER_SIZE, size,
-                    CU_LAUNCH_PARAM_END};
-  out.extra = few_arguments_.data();
-}
-
-void Encoded::override_argument(const Kernel& kernel, std::size_t index, const Argument& value) {
-  const std::span bytes = value.bytes();
-  if (kernel.packed) {
-    auto* const buffer = static_cast<std::byte*>(node_.kernel.extra[1]);
-    std::memcpy(buffer + kernel.function.parameters()[index].offset, bytes.data(), bytes.size());
-  } else {
-    node_.kernel.kernelParams[index] = const_cast<std::byte*>(bytes.data());
-  }
+  const CUDA_KERNEL_NODE_PARAMS& raw = kernel_.emplace(kernel).get();
+  node_.kernel = {raw.func,      raw.gridDimX,  raw.gridDimY,       raw.gridDimZ,     raw.blockDimX,
+                  raw.blockDimY, raw.blockDimZ, raw.sharedMemBytes, raw.kernelParams, raw.extra};
 }
 
 void Encoded::encode(const Memcpy& copy) {
   node_.type = CU_GRAPH_NODE_TYPE_MEMCPY;
-  node_.memcpy.copyCtx = context_;
-  CUDA_MEMCPY3D& out = node_.memcpy.copyParams;
-  out.srcMemoryType = memory_type(copy.src.tag);
-  encode_place(copy.src, out.srcHost, out.srcDevice, out.srcArray);
-  out.srcXInBytes = copy.src.x;
-  out.srcY = copy.src.y;
-  out.srcZ = copy.src.z;
-  out.srcPitch = copy.src.pitch;
-  out.srcHeight = copy.src.rows;
-  out.dstMemoryType = memory_type(copy.dst.tag);
-  encode_place(copy.dst, out.dstHost, out.dstDevice, out.dstArray);
-  out.dstXInBytes = copy.dst.x;
-  out.dstY = copy.dst.y;
-  out.dstZ = copy.dst.z;
-  out.dstPitch = copy.dst.pitch;
-  out.dstHeight = copy.dst.rows;
-  out.WidthInBytes = copy.size;
-  out.Height = copy.height;
-  out.Depth = copy.depth;
+  node_.memcpy = {.copyCtx = context_, .copyParams = detail::encode(copy)};
 }
 
 void Encoded::encode(const Memset& fill) {

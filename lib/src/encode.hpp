@@ -5,12 +5,69 @@
 
 #include <array>
 #include <graphlet/graph.hpp>
+#include <memory>
+#include <optional>
 #include <variant>
 #include <vector>
 
 namespace graphlet::detail {
 
-/// The driver's form of settled parameters. It points into them, so they must outlive it.
+// Each takes settled parameters. What it gives points into them, so they must outlive it.
+
+[[nodiscard]] CUDA_MEMCPY3D encode(const Memcpy& copy);
+
+[[nodiscard]] inline CUDA_MEMSET_NODE_PARAMS encode(const Memset& fill) {
+  return {fill.dst.address(), fill.pitch, fill.value, fill.element_size, fill.width, fill.height};
+}
+
+class EncodedKernel {
+ public:
+  explicit EncodedKernel(const Kernel& kernel)
+      : raw_{kernel.function.handle(), kernel.grid.x,  kernel.grid.y,  kernel.grid.z,
+             kernel.block.x,           kernel.block.y, kernel.block.z, kernel.shared_memory} {
+    if (kernel.packed || kernel.args.size() > few_.size()) [[unlikely]] {
+      spill(kernel);
+      return;
+    }
+    raw_.kernelParams = kernel.args.empty() ? nullptr : few_.data();
+    void** next = few_.data();
+    for (const Argument& argument : kernel.args) *next++ = pointer_to(argument);
+  }
+  /// With `value` in place of one argument.
+  EncodedKernel(const Kernel& kernel, std::size_t index,
+                                       const Argument& value)
+      : EncodedKernel{kernel} {
+    if (kernel.packed) [[unlikely]] {
+      pack(kernel, index, value);
+    } else {
+      raw_.kernelParams[index] = pointer_to(value);
+    }
+  }
+  EncodedKernel(const EncodedKernel&) = delete;
+  EncodedKernel& operator=(const EncodedKernel&) = delete;
+  ~EncodedKernel() = default;
+
+  [[nodiscard]] const CUDA_KERNEL_NODE_PARAMS& get() const { return raw_; }
+
+ private:
+  struct Spilled {
+    std::vector<void*> pointers;
+    std::vector<std::byte> packed;
+    std::size_t packed_size = 0;
+  };
+
+  static void* pointer_to(const Argument& argument) {
+    return const_cast<std::byte*>(argument.bytes().data());
+  }
+  void spill(const Kernel& kernel);
+  void pack(const Kernel& kernel, std::size_t index, const Argument& value);
+
+  CUDA_KERNEL_NODE_PARAMS raw_;
+  std::array<void*, 16> few_;  // Most kernels need no allocation. Filled before use.
+  std::unique_ptr<Spilled> spilled_;
+};
+
+/// A node of any kind.
 class Encoded {
  public:
   Encoded(const Params& params, const Device& device);
@@ -19,8 +76,6 @@ class Encoded {
   ~Encoded() = default;
 
   [[nodiscard]] CUgraphNodeParams& get() { return node_; }
-  /// Passes `value` in place of one argument of the kernel that this encodes.
-  void override_argument(const Kernel& kernel, std::size_t index, const Argument& value);
 
  private:
   /// Storage for an array that `node_` points to.
@@ -47,7 +102,7 @@ class Encoded {
 
   CUgraphNodeParams node_{};
   CUcontext context_;
-  std::array<void*, 16> few_arguments_;  // Most kernels need no allocation. Filled before use.
+  std::optional<EncodedKernel> kernel_;
   std::vector<std::shared_ptr<void>> scratch_;
 };
 

@@ -37,7 +37,7 @@ detail::Instance& Executable::instance() const {
 void Executable::launch(const Stream& stream) { instance().launch(stream); }
 void Executable::upload(const Stream& stream) { instance().upload(stream); }
 
-UpdateReport Executable::update(const Graph& graph, Route route) {
+[[gnu::hot, gnu::flatten]] UpdateReport Executable::update(const Graph& graph, Route route) {
   return instance().update(Access::tree(graph), route);
 }
 
@@ -46,7 +46,8 @@ void Executable::replace(const Node& node, Params params) {
   instance().replace(node, std::move(params));
 }
 
-void Executable::set_argument(const NodeOf<Kernel>& node, std::size_t index, Argument value) {
+[[gnu::hot, gnu::flatten]] void Executable::set_argument(const NodeOf<Kernel>& node, std::size_t index,
+                                           Argument value) {
   instance().set_argument(node, index, std::move(value));
 }
 

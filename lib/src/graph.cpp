@@ -1,6 +1,6 @@
 #include <graphlet/graph.hpp>
 
-#include "edit.hpp"
+#include "children.hpp"
 #include "encode.hpp"
 
 namespace graphlet {
@@ -37,12 +37,6 @@ CUgraphConditionalHandle Condition::handle() const {
 }
 
 std::optional<unsigned> Condition::initial() const { return Access::state(*this).initial; }
-
-Node GraphView::add(Params params, const std::vector<Dependency>& after) const {
-  Tree& tree = Access::tree(*this);
-  std::vector<detail::Link> links = detail::links_to(tree, level_, after, "add a node");
-  return Access::node(tree_, detail::add_node(tree, level_, std::move(params), std::move(links)));
-}
 
 void GraphView::remove(const Node& node) const {
   Tree& tree = fresh(*this);

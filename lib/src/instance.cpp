@@ -4,7 +4,7 @@
 #include <numeric>
 #include <tuple>
 
-#include "encode.hpp"
+#include "calls.hpp"
 #include "explain_graph.hpp"
 #include "memory.hpp"
 #include "settle.hpp"
@@ -17,7 +17,7 @@ constexpr const char* in_place = " in place";
 }  // namespace
 
 Instance::Instance(Tree& tree, const ExecutableOptions& options)
-    : device_{tree.device}, options_{options}, launches_{tree.device} {
+    : device_{tree.device}, launches_{tree.device}, options_{options} {
   tree.refresh();
   const bool may_be_taken = tree.may_have_executable();
   follow(tree);  // First, because the driver's work drives the graph out of the cache.
@@ -51,9 +51,9 @@ void Instance::follow(Tree& tree) {
       slots_.emplace_back();
       continue;
     }
-    const Record& record = tree.node(id).record;
-    slots_.push_back({record, FirstOperands{record.params}});
-    if (device_updatable(record.params)) device_updatable_.push_back(id);
+    const NodeState& node = tree.node(id);
+    slots_.emplace_back(node);
+    if (device_updatable(node.record.params)) device_updatable_.push_back(id);
   }
   node_of_.resize(tree.size());
   std::iota(node_of_.begin(), node_of_.end(), 0);
@@ -61,7 +61,7 @@ void Instance::follow(Tree& tree) {
   mappings_.insert(mappings_.begin(), {tree.raw, tree.raw.get(), shape_, node_of_});
 }
 
-Id Instance::slot_for(const Node& node) {
+Id Instance::look_up_slot(const Node& node) {
   const Tree& tree = Access::tree(node);
   const Params& params = tree.node(node.id()).record.params;
   const auto mapping =
@@ -76,7 +76,7 @@ Id Instance::slot_for(const Node& node) {
 }
 
 CUgraphNode Instance::handle_of(Id slot) const {
-  return origin_->removed.empty() || !origin_->removed.contains(slot) ? shape_->nodes[slot].handle
+  return origin_->removed.empty() || !origin_->removed.contains(slot) ? slots_[slot].handle
                                                                       : nullptr;
 }
 
@@ -184,8 +184,8 @@ void Instance::replace(const Node& node, Params&& params) {
   if (const Refusal hazard = node_update_hazard(slot.record.params, slot.first, params)) {
     action.refuse(hazard);
   }
-  if (const CUresult result = driver().GraphExecNodeSetParams(
-          raw_.handle, require_handle(id, action), &Encoded{params, device_}.get())) {
+  if (const CUresult result =
+          set_in_executable(raw_.handle, require_handle(id, action), params, device_)) {
     Refusal why = explain(params, device_);
     if (!why) why = explain_change(slot.record.params, params, options_);
     const Tree& tree = Access::tree(node);
@@ -253,16 +253,13 @@ void Instance::replace_child(Id slot, const Child& child, const Action& action) 
 
 void Instance::set_argument(const Node& node, std::size_t index, Argument&& value) {
   const Id id = slot_for(node);
-  Params& params = slots_[id].record.params;
-  auto& kernel = std::get<Kernel>(params);
-  const Action action{"update", params, node.id(), in_place};
-  check_argument(kernel, index, value, device_, action);
+  auto& kernel = std::get<Kernel>(slots_[id].record.params);
+  const Action action{"update", kernel, node.id(), in_place};
+  check_new_argument(kernel, index, value, device_, action);
 
   const InContext scope{device_};
-  Encoded encoded{params, device_};
-  encoded.override_argument(kernel, index, value);
-  if (const CUresult result = driver().GraphExecNodeSetParams(
-          raw_.handle, require_handle(id, action), &encoded.get())) {
+  if (const CUresult result = set_in_executable(raw_.handle, require_handle(id, action),
+                                                EncodedKernel{kernel, index, value})) {
     action.refuse({.code = result});
   }
   Argument& argument = kernel.args[index];

@@ -18,10 +18,15 @@ namespace graphlet::detail {
 
 /// One node of the executable. Slots are numbered as the nodes of the graph that was instantiated.
 struct Slot {
-  Record record;
+  Slot() = default;
+  explicit Slot(const NodeState& node)
+      : handle{node.handle}, first{node.record.params}, record{node.record} {}
+
+  CUgraphNode handle = nullptr;  ///< By which the driver knows it.
   FirstOperands first;
   bool disabled = false;
   bool overridden = false;  ///< It may differ from the graph that the executable last saw.
+  Record record;
 };
 
 /// Which slot each node of one graph stands for.
@@ -73,7 +78,7 @@ class Instance {
   void set_enabled(const Node& node, bool enabled);
   [[nodiscard]] bool enabled(const Node& node);
 
-  // The whole graph: update.cpp.
+  // The whole graph: update.cpp, patch.cpp and rebuild.cpp.
 
   UpdateReport update(Tree& tree, Route route);
   void force_rebuild(Tree& tree);
@@ -83,7 +88,12 @@ class Instance {
 
   /// Fills the slots for an instantiation of `tree`.
   void follow(Tree& tree);
-  [[nodiscard]] Id slot_for(const Node& node);
+  [[nodiscard]] Id slot_for(const Node& node) {
+    const bool same_number =
+        Access::tree(node).still_has(shape_) && slots_[node.id()].handle != nullptr;
+    return same_number ? node.id() : look_up_slot(node);
+  }
+  [[nodiscard, gnu::noinline]] Id look_up_slot(const Node& node);
   [[nodiscard]] CUgraphNode handle_of(Id slot) const;
   [[nodiscard]] CUgraphNode require_handle(Id slot, const Action& action) const;
   /// Supersedes what the slot keeps alive and `record` does not.
@@ -100,6 +110,15 @@ class Instance {
   /// Why a disabled memset could not be diverted again after an update of many nodes.
   [[nodiscard]] Refusal explain_lost_diversion() const;
 
+  /// Whether the most common update will do, which needs no Comparison: from the graph that was
+  /// instantiated, after nothing but Edit::numbers.
+  [[nodiscard]] bool only_numbers_changed(const Tree& tree) const;
+  /// Makes that update, or else leaves the executable as it was.
+  [[nodiscard]] bool patch_numbers(Tree& tree);
+  [[nodiscard]] CUresult set_slot(Id slot, const Params& params);
+  void roll_back(Id slot, const Record& given);
+
+  [[nodiscard]] UpdateReport try_each_route(Tree& tree, Route route);
   [[nodiscard]] Comparison compare(Tree& tree);
   /// For each slot, the node of `tree` that takes it over, or no_id.
   [[nodiscard]] std::vector<Id> heirs(Tree& tree, const Comparison& comparison) const;
@@ -110,25 +129,27 @@ class Instance {
   [[nodiscard]] Refusal try_rebuild(Tree& tree, const Comparison& comparison, bool forced);
   void commit(Tree& tree, Comparison& comparison, Method method);
 
+  // What each update reads comes first.
+  RawExecutable raw_;
   Device device_;
-  ExecutableOptions options_;
   std::shared_ptr<RawGraph> origin_;  // Its handles name the executable's nodes.
   std::shared_ptr<RawGraph> latest_;  // Its allocations and user objects may be in use.
   std::shared_ptr<const Shape> shape_;
   std::vector<Slot> slots_;
   std::vector<Owner> kept_;
-  std::vector<Mapping> mappings_;  // The first is for the graph that was seen last.
-  std::vector<Id> node_of_;        // The inverse of that first mapping.
-  std::uint64_t seen_at_ = 0;      // That graph's clock when it was seen.
+  std::uint64_t seen_at_ = 0;  // The clock of `latest_` when it was seen.
+  bool handed_out_ = false;
   std::vector<Id> overridden_;
   std::vector<Id> device_updatable_;
-  std::vector<Id> changed_;   // The nodes that the update in progress has to look at.
-  std::set<Id> diverted_;     // The disabled memsets.
-  std::vector<Span> spares_;  // What they write to. The last is the largest.
+  std::vector<Id> changed_;  // The nodes that the update in progress has to look at.
+  std::set<Id> diverted_;    // The disabled memsets.
   Launches launches_;
   Event predecessor_;  // The end of the launches made before a rebuild.
-  bool handed_out_ = false;
-  RawExecutable raw_;
+
+  ExecutableOptions options_;
+  std::vector<Mapping> mappings_;  // The first is for `latest_`.
+  std::vector<Id> node_of_;        // The inverse of that first mapping.
+  std::vector<Span> spares_;       // What disabled memsets write to. The last is the largest.
 };
 
 }  // namespace graphlet::detail

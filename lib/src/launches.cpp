@@ -38,7 +38,7 @@ Event Launches::fence(CUgraphExec executable) {
   return fence_;
 }
 
-void Launches::retire_now(CUgraphExec executable) noexcept {
+[[gnu::noinline]] void Launches::retire_now(CUgraphExec executable) noexcept {
   quietly([&] {
     Event event = fence(executable);
     std::vector<Owner> resources = std::exchange(superseded_, {});

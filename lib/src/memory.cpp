@@ -143,11 +143,9 @@ Span detail::locate(CUdeviceptr address) {
   return {address, start + size - address, memory, nullptr};
 }
 
-void detail::require_unsealed(const Owner& owner) {
-  if (owner && owner->sealed.load(std::memory_order_relaxed)) {
-    throw Error{CUDA_ERROR_ILLEGAL_STATE, "cannot use this memory: a Replay has sole use of it",
-                "Use Replay::update_with, or take the buffer back with into_inner."};
-  }
+void detail::throw_sealed() {
+  throw Error{CUDA_ERROR_ILLEGAL_STATE, "cannot use this memory: a Replay has sole use of it",
+              "Use Replay::update_with, or take the buffer back with into_inner."};
 }
 
 std::string_view name(Memory memory) {
@@ -162,15 +160,11 @@ void* Span::pointer() const {
   return reinterpret_cast<void*>(address_);
 }
 
-Span Span::subspan(std::size_t offset, std::size_t size) const {
+void Span::refuse_part(std::size_t offset, std::size_t size) const {
   if (address_ == 0) detail::throw_empty("Span");
-  if (offset > size_ || (size != whole && size > size_ - offset)) {
-    throw Error{CUDA_ERROR_INVALID_VALUE,
-                cat("cannot take ", size == whole ? "the rest" : cat(size, " bytes"), " at offset ",
-                    offset, ": the span has only ", size_, " bytes")};
-  }
-  const std::size_t rest = size_ == whole ? whole : size_ - offset;
-  return {address_ + offset, size == whole ? rest : size, memory_, owner_};
+  throw Error{CUDA_ERROR_INVALID_VALUE,
+              cat("cannot take ", size == whole ? "the rest" : cat(size, " bytes"), " at offset ",
+                  offset, ": the span has only ", size_, " bytes")};
 }
 
 Span borrow(const Device& device, CUdeviceptr address, std::size_t size) {
@@ -199,11 +193,6 @@ Buffer Buffer::snapshot(const Device& device, std::span<const std::byte> bytes) 
   Buffer copy{device, bytes.size(), Memory::pinned};
   std::memcpy(copy.data(), bytes.data(), bytes.size());
   return copy;
-}
-
-const Span& Buffer::span() const {
-  if (!span_.owner()) detail::throw_empty("Buffer");
-  return span_;
 }
 
 Array::Array(const Device& device, const Shape& shape) {

@@ -14,7 +14,6 @@ using detail::cat;
 namespace {
 
 struct FunctionState : Resource {
-  CUfunction handle = nullptr;
   std::string name;
   std::vector<Function::Parameter> parameters;
   Owner module;
@@ -40,10 +39,9 @@ void check_lookup(CUresult result, const std::string& action) {
 
 }  // namespace
 
-Function::Function(CUfunction handle, Owner module) {
+Function::Function(CUfunction handle, Owner module) : handle_{handle} {
   detail::require_not_null(handle);
   auto state = std::make_shared<FunctionState>();
-  state->handle = handle;
   state->borrowed = !module;
   state->module = std::move(module);
 
@@ -60,7 +58,6 @@ Function::Function(CUfunction handle, Owner module) {
   owner_ = std::move(state);
 }
 
-CUfunction Function::handle() const { return function_state(owner_).handle; }
 const std::string& Function::name() const { return function_state(owner_).name; }
 std::span<const Function::Parameter> Function::parameters() const {
   return function_state(owner_).parameters;

@@ -55,7 +55,15 @@ void Node::replace(Params params) const {
   detail::replace_node(tree, id_, std::move(params));
 }
 
-void Node::replace_argument(std::size_t index, Argument value) const {
+[[gnu::hot, gnu::flatten]] void Node::apply(const Memcpy::Patch& patch) const {
+  detail::patch_node<Memcpy>(Access::tree(*this), id_, patch);
+}
+
+[[gnu::hot, gnu::flatten]] void Node::apply(const Memset::Patch& patch) const {
+  detail::patch_node<Memset>(Access::tree(*this), id_, patch);
+}
+
+[[gnu::hot, gnu::flatten]] void Node::replace_argument(std::size_t index, Argument&& value) const {
   detail::replace_argument(Access::tree(*this), id_, index, std::move(value));
 }
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <graphlet/graph.hpp>
 
 #include "access.hpp"
@@ -14,10 +15,15 @@ void take(T& field, const std::optional<T>& change) {
 
 }  // namespace
 
-Argument::Argument(const Span& span) : Argument{raw(span.address())} {
-  if (span.address() == 0) detail::throw_empty("Span");
-  owner_ = span.owner();
-  pageable_ = span.memory() == Memory::pageable;
+Argument Argument::from_bytes(std::span<const std::byte> bytes) {
+  Argument argument;
+  argument.size_ = static_cast<std::uint32_t>(bytes.size());
+  if (bytes.size() <= argument.few_.size()) {
+    std::ranges::copy(bytes, argument.few_.begin());
+  } else {
+    argument.many_ = std::make_shared<const std::vector<std::byte>>(bytes.begin(), bytes.end());
+  }
+  return argument;
 }
 
 Argument::Argument(const Condition& condition)
@@ -34,9 +40,9 @@ Argument Argument::with_owners(std::vector<Owner> owners) const {
 }
 
 void Argument::require_size(std::size_t size) const {
-  if (size != bytes_.size()) {
+  if (size != size_) {
     throw Error{CUDA_ERROR_INVALID_VALUE,
-                detail::cat("cannot read an argument of ", bytes_.size(), " bytes as ", size)};
+                detail::cat("cannot read an argument of ", size_, " bytes as ", size)};
   }
 }
 

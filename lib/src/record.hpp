@@ -1,6 +1,8 @@
 // What the library remembers of a node, and which resources that keeps alive.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <graphlet/graph.hpp>
 #include <limits>
@@ -83,10 +85,30 @@ inline std::size_t word_size(CUstreamBatchMemOpType operation) {
   }
 }
 
+/// Which kind some parameters are of.
+struct KindTag {
+  // NOLINTBEGIN(*-explicit-*): the parameters themselves are passed
+  KindTag(const Params& params) : index{params.index()} {}
+  template <class Kind>
+  KindTag(const Kind& /*params*/) : index{index_of<Kind>(static_cast<const Params*>(nullptr))} {}
+  // NOLINTEND(*-explicit-*)
+
+  [[nodiscard]] std::string_view name() const;
+
+  std::size_t index;
+
+ private:
+  template <class Kind, class... Kinds>
+  static consteval std::size_t index_of(const std::variant<Kinds...>* /*params*/) {
+    constexpr std::array is_it{std::same_as<Kind, Kinds>...};
+    static_assert(std::ranges::count(is_it, true) == 1);
+    return std::ranges::find(is_it, true) - is_it.begin();
+  }
+};
+
 /// "memcpy node 3"
-inline std::string label(const Params& params, Id id) {
-  return id == no_id ? cat("a new ", kind_name(params), " node")
-                     : cat(kind_name(params), " node ", id);
+inline std::string label(KindTag kind, Id id) {
+  return id == no_id ? cat("a new ", kind.name(), " node") : cat(kind.name(), " node ", id);
 }
 
 }  // namespace graphlet::detail

@@ -30,7 +30,7 @@ struct Refusal {
     return std::move(*this);
   }
   /// Throws "cannot <action>: <cause> (<code>). <advice>".
-  [[noreturn, gnu::cold]] void raise(std::string_view action) const {
+  [[noreturn, gnu::cold, gnu::noinline]] void raise(std::string_view action) const {
     throw Error{code, cat("cannot ", action, cause.empty() ? "" : ": ", cause), advice};
   }
 };
@@ -38,12 +38,12 @@ struct Refusal {
 /// What is being done to which node. It becomes text only if that fails.
 struct Action {
   const char* verb;
-  const Params& params;
+  KindTag kind;
   Id id = no_id;
   const char* where = "";
 
-  [[noreturn, gnu::cold]] void refuse(const Refusal& refusal) const {
-    refusal.raise(cat(verb, " ", label(params, id), where));
+  [[noreturn, gnu::cold, gnu::noinline]] void refuse(const Refusal& refusal) const {
+    refusal.raise(cat(verb, " ", label(kind, id), where));
   }
 };
 

@@ -93,19 +93,14 @@ void CUDA_CB release_pinned(void* payload) {
 
 }  // namespace
 
-InContext::InContext(const Device& device) {
-  CUcontext current = nullptr;
-  check(driver().CtxGetCurrent(&current), "read the current context");
-  if (current == device.context()) [[likely]] {
-    return;
-  }
+void InContext::push(const Device& device) {
   check(driver().CtxPushCurrent(device.context()), "make the device's context current");
   pushed_ = true;
 }
 
-InContext::~InContext() {
+void InContext::pop() noexcept {
   CUcontext popped = nullptr;
-  if (pushed_) quietly([&] { driver().CtxPopCurrent(&popped); });
+  quietly([&] { driver().CtxPopCurrent(&popped); });
 }
 
 BesideCapture::BesideCapture(const Device& device) : context_{device} {

@@ -27,12 +27,21 @@ void quietly(const Call& call) noexcept {
 /// Makes a device's context current for a while. Some graph calls crash without one.
 class InContext {
  public:
-  explicit InContext(const Device& device);
+  explicit InContext(const Device& device) {
+    CUcontext current = nullptr;
+    check(driver().CtxGetCurrent(&current), "read the current context");
+    if (current != device.context()) push(device);
+  }
   InContext(const InContext&) = delete;
   InContext& operator=(const InContext&) = delete;
-  ~InContext();
+  ~InContext() {
+    if (pushed_) pop();
+  }
 
  private:
+  [[gnu::cold, gnu::noinline]] void push(const Device& device);
+  [[gnu::cold, gnu::noinline]] static void pop() noexcept;
+
   bool pushed_ = false;
 };
 
@@ -110,8 +119,6 @@ struct Held : Resource {
     return held;
   }
 };
-
-[[noreturn, gnu::cold]] void throw_empty(const char* type);
 
 template <class Handle>
 Handle handle_of(const Owner& owner, const char* type) {

@@ -15,7 +15,8 @@ std::size_t reach(std::size_t a, std::size_t b, std::size_t c) {
 }
 
 /// The driver lets work overrun pageable and mapped memory, and knows nothing of subspans.
-void check_fits(const Span& span, std::size_t needed, const char* role, const Action& action) {
+void check_fits(const Span& span, std::size_t needed, const char* role,
+                             const Action& action) {
   if (span.address() == 0) action.refuse({cat("its ", role, " is empty or was moved from")});
   require_unsealed(span.owner());
   if (needed > span.size() || needed == whole) {
@@ -44,8 +45,8 @@ Tag choose_tag(const Operand& side, const Operand* previous) {
   return fits ? previous->tag : natural;
 }
 
-void settle_operand(Operand& side, const Operand* previous, const Memcpy& copy, const char* role,
-                    const Action& action) {
+void settle_operand(Operand& side, const Operand* previous, const Memcpy& copy,
+                                 const char* role, const Action& action) {
   if (side.tag == Tag::automatic) side.tag = choose_tag(side, previous);
   if ((side.tag == Tag::array) != static_cast<bool>(side.array)) {
     action.refuse({cat("the tag of its ", role, " does not fit ", name(side.memory()), " memory")});
@@ -61,7 +62,59 @@ void settle_operand(Operand& side, const Operand* previous, const Memcpy& copy, 
              action);
 }
 
-void settle_kind(Memcpy& copy, const Memcpy* previous, const Action& action) {
+void settle_kind(const BatchMemOp& batch, const Action& action) {
+  if (batch.ops.empty()) action.refuse({"it has no operations"});
+  for (const MemOp& op : batch.ops) {
+    const std::size_t width = word_size(op.operation);
+    if (width == 0) continue;
+    check_fits(op.word, width, "word", action);
+    check_gpu_can_reach(op.word, "word", action);
+    if (width == 4 && op.value >> 32 != 0) {
+      action.refuse({cat("its value ", Hex{op.value}, " does not fit in 4 bytes")});
+    }
+  }
+}
+
+void settle_kind(Allocate& allocate, const Device& device, const Action& action) {
+  if (!allocate.device) allocate.device = device.ordinal();
+  if (allocate.type != Memory::device && allocate.type != Memory::managed &&
+      allocate.type != Memory::pinned) {
+    action.refuse({cat("a graph cannot allocate ", name(allocate.type), " memory")});
+  }
+}
+
+void settle_kind(Conditional& conditional, const Action& action) {
+  using Type = Conditional::Type;
+  if (conditional.type == Type::unknown) action.refuse({"its type is unknown"});
+  if (conditional.type != Type::switch_case) {
+    conditional.cases = conditional.type == Type::if_else ? 2 : 1;
+  } else if (conditional.cases == 0) {
+    action.refuse({"a switch needs at least one case"});
+  }
+  conditional.branches.clear();
+}
+
+[[gnu::cold, gnu::noinline]] void check_pageable_access(std::size_t index, const Device& device,
+                                         const Action& action) {
+  if (device.attribute(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) == 0) {
+    action.refuse({cat("argument ", index, " is pageable memory, which this GPU cannot reach"),
+                   "Use pinned memory."});
+  }
+}
+
+void check_argument(const Kernel& kernel, std::size_t index, const Argument& value,
+                                 std::size_t size, const Device& device, const Action& action) {
+  if (value.bytes().size() != size) {
+    action.refuse({cat("argument ", index, " of ", kernel.function.name(), " takes ", size,
+                       " bytes, not ", value.bytes().size())});
+  }
+  require_unsealed(value.owner());
+  if (Access::pageable(value)) check_pageable_access(index, device, action);
+}
+
+}  // namespace
+
+void settle(Memcpy& copy, const Memcpy* previous, const Action& action) {
   if (copy.size == whole) {
     const Span& to = copy.dst.span;
     const Span& from = copy.src.span;
@@ -89,7 +142,7 @@ void settle_kind(Memcpy& copy, const Memcpy* previous, const Action& action) {
                  action);
 }
 
-void settle_kind(Memset& fill, const Action& action) {
+void settle(Memset& fill, const Action& action) {
   const unsigned element = fill.element_size;
   if (element != 1 && element != 2 && element != 4) {
     action.refuse({cat("its element size is ", element, ", not 1, 2 or 4")});
@@ -115,68 +168,24 @@ void settle_kind(Memset& fill, const Action& action) {
   check_gpu_can_reach(fill.dst, "destination", action);
 }
 
-void settle_kind(const BatchMemOp& batch, const Action& action) {
-  if (batch.ops.empty()) action.refuse({"it has no operations"});
-  for (const MemOp& op : batch.ops) {
-    const std::size_t width = word_size(op.operation);
-    if (width == 0) continue;
-    check_fits(op.word, width, "word", action);
-    check_gpu_can_reach(op.word, "word", action);
-    if (width == 4 && op.value >> 32 != 0) {
-      action.refuse({cat("its value ", Hex{op.value}, " does not fit in 4 bytes")});
-    }
+void settle(const Kernel& kernel, const Device& device, const Action& action) {
+  const std::span wanted = kernel.function.parameters();
+  if (kernel.args.size() != wanted.size()) {
+    action.refuse({cat(kernel.function.name(), " takes ", counted(wanted.size(), "argument"),
+                       ", not ", kernel.args.size())});
+  }
+  for (std::size_t index = 0; index < wanted.size(); ++index) {
+    check_argument(kernel, index, kernel.args[index], wanted[index].size, device, action);
   }
 }
 
-void settle_kind(const Kernel& kernel, const Device& device, const Action& action) {
-  const std::size_t wanted = kernel.function.parameters().size();
-  if (kernel.args.size() != wanted) {
-    action.refuse({cat(kernel.function.name(), " takes ", counted(wanted, "argument"), ", not ",
-                       kernel.args.size())});
-  }
-  for (std::size_t index = 0; index < wanted; ++index) {
-    check_argument(kernel, index, kernel.args[index], device, action);
-  }
-}
-
-void settle_kind(Allocate& allocate, const Device& device, const Action& action) {
-  if (!allocate.device) allocate.device = device.ordinal();
-  if (allocate.type != Memory::device && allocate.type != Memory::managed &&
-      allocate.type != Memory::pinned) {
-    action.refuse({cat("a graph cannot allocate ", name(allocate.type), " memory")});
-  }
-}
-
-void settle_kind(Conditional& conditional, const Action& action) {
-  using Type = Conditional::Type;
-  if (conditional.type == Type::unknown) action.refuse({"its type is unknown"});
-  if (conditional.type != Type::switch_case) {
-    conditional.cases = conditional.type == Type::if_else ? 2 : 1;
-  } else if (conditional.cases == 0) {
-    action.refuse({"a switch needs at least one case"});
-  }
-  conditional.branches.clear();
-}
-
-}  // namespace
-
-void check_argument(const Kernel& kernel, std::size_t index, const Argument& value,
-                    const Device& device, const Action& action) {
-  const std::span parameters = kernel.function.parameters();
-  if (index >= parameters.size()) {
-    action.refuse({cat(kernel.function.name(), " takes ", counted(parameters.size(), "argument"),
+void check_new_argument(const Kernel& kernel, std::size_t index, const Argument& value,
+                                     const Device& device, const Action& action) {
+  if (index >= kernel.args.size()) {
+    action.refuse({cat(kernel.function.name(), " takes ", counted(kernel.args.size(), "argument"),
                        ", so it has no argument ", index)});
   }
-  if (value.bytes().size() != parameters[index].size) {
-    action.refuse({cat("argument ", index, " of ", kernel.function.name(), " takes ",
-                       parameters[index].size, " bytes, not ", value.bytes().size())});
-  }
-  require_unsealed(value.owner());
-  if (Access::pageable(value) &&
-      device.attribute(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) == 0) {
-    action.refuse({cat("argument ", index, " is pageable memory, which this GPU cannot reach"),
-                   "Use pinned memory."});
-  }
+  check_argument(kernel, index, value, kernel.args[index].bytes().size(), device, action);
 }
 
 void settle(Params& params, const Params* previous, const Device& device, const Action& action) {
@@ -188,9 +197,9 @@ void settle(Params& params, const Params* previous, const Device& device, const 
       action.refuse({"the driver cannot change a node of this kind", "", CUDA_ERROR_NOT_SUPPORTED});
     }
   }
-  std::visit(Match{[&](Kernel& kernel) { settle_kind(kernel, device, action); },
-                   [&](Memcpy& copy) { settle_kind(copy, std::get_if<Memcpy>(previous), action); },
-                   [&](Memset& fill) { settle_kind(fill, action); },
+  std::visit(Match{[&](Kernel& kernel) { settle(kernel, device, action); },
+                   [&](Memcpy& copy) { settle(copy, std::get_if<Memcpy>(previous), action); },
+                   [&](Memset& fill) { settle(fill, action); },
                    [&](BatchMemOp& batch) { settle_kind(batch, action); },
                    [&](Allocate& allocate) { settle_kind(allocate, device, action); },
                    [&](Conditional& conditional) { settle_kind(conditional, action); },

@@ -7,16 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "record.hpp"
+#include "links.hpp"
 
 namespace graphlet::detail {
-
-/// An edge into a node.
-struct Link {
-  Id from;
-  EdgeData data;
-  bool operator==(const Link&) const = default;
-};
 
 /// The driver lists the last nodes of a graph in the order in which they became last, and pairs two
 /// graphs by that list. No call reads it, so each node has a rank in it, where we saw it get there.

@@ -34,7 +34,7 @@ void Tree::sync(Id level) {
     }
     Record record{std::move(params), id == no_id ? nullptr : node(id).record.kept};
     has_foreign_nodes = has_foreign_nodes || id == no_id;
-    if (id == no_id) id = enlist(level, handle, Record{record});
+    if (id == no_id) id = enlist(level, handle, record.params);
     NodeState& state = node(id);
     if (exposed && (!state.pin || owners(state.record) != owners(record))) state.pin = pin(record);
     state.record = std::move(record);
@@ -50,7 +50,7 @@ void Tree::sync(Id level) {
     reshape();
   }
   for (const Id id : present) {
-    std::vector<Link> links = read_links(node(id).handle);
+    Links links = read_links(node(id).handle);
     if (links == node(id).after) continue;
     unrank(std::exchange(node(id).after, std::move(links)));
   }
@@ -69,20 +69,18 @@ void Tree::sync_inside(Id id) {
   for (Id index = 0; index < state.inner_count; ++index) sync(state.first_inner + index);
 }
 
-void Tree::refresh(NodeState& node) {
-  if (!exposed) return;
+void Tree::read_again(NodeState& node) {
   const InContext scope{device};
   known.forget_functions();
   // The pin stays: at worst it keeps a replaced resource until the node's next edit.
   node.record.params = decode(node.handle, node.record.params, known, device);
 }
 
-std::vector<Link> Tree::read_links(CUgraphNode handle) {
+Links Tree::read_links(CUgraphNode handle) {
   std::vector<CUgraphEdgeData> data;
   const std::vector<CUgraphNode> sources = list_nodes(
       [&](auto... out) { return driver().GraphNodeGetDependencies(handle, out...); }, &data);
-  std::vector<Link> links;
-  links.reserve(sources.size());
+  Links links;
   for (std::size_t index = 0; index < sources.size(); ++index) {
     links.push_back({find(sources[index]), decode(data[index])});
   }
@@ -123,7 +121,8 @@ void Tree::mirror(Id into, Tree& source, Id from, Ownership how) {
   for (const Id original : originals) {
     const NodeState& model = source.node(original);
     CUgraphNode handle = moved ? model.handle : listed[copies.size()];  // A copy keeps their order.
-    const Id id = copies[original] = enlist(into, handle, Record{model.record});
+    const Id id = copies[original] = enlist(into, handle, model.record.params);
+    node(id).record.kept = model.record.kept;
     node(id).pin = pin(model.record);
     node(id).rank = model.rank;
     if (const auto* allocate = std::get_if<Allocate>(&model.record.params)) {
@@ -140,7 +139,7 @@ void Tree::mirror(Id into, Tree& source, Id from, Ownership how) {
     }
   }
   for (const Id original : originals) {
-    std::vector<Link>& links = node(copies[original]).after;
+    Links& links = node(copies[original]).after;
     links = moved ? source.node(original).after : read_links(node(copies[original]).handle);
     for (Link& link : links) link.from = moved ? copies[link.from] : link.from;
   }

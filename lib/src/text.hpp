@@ -36,7 +36,7 @@ inline void append(std::string& text, const Dim3& size) {
 }
 
 template <class... Parts>
-[[gnu::cold]] std::string cat(const Parts&... parts) {
+[[gnu::cold, gnu::noinline]] std::string cat(const Parts&... parts) {
   std::string text;
   (append(text, parts), ...);
   return text;

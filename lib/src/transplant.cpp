@@ -70,13 +70,13 @@ Child child_again(Tree& aside, const NodeState& node) {
   return {how == Ownership::move ? inside.clone() : inside, how};
 }
 
-void copy_level(Tree& aside, Id from, Tree& target, Id into, const std::vector<Link>& after,
+void copy_level(Tree& aside, Id from, Tree& target, Id into, const Links& after,
                 std::vector<Id>& added) {
   std::unordered_map<Id, Id> copies;
   std::vector<std::pair<Link, Id>> backward;  // Edges from a node that was added later.
   for (const Id original : aside.level(from).nodes) {
     const NodeState& node = aside.node(original);
-    std::vector<Link> links = node.after.empty() ? after : std::vector<Link>{};
+    Links links = node.after.empty() ? after : Links{};
     for (const Link& link : node.after) {
       if (copies.contains(link.from)) {
         links.push_back({copies[link.from], link.data});
@@ -115,7 +115,7 @@ struct Aggravated : Error {
 
 }  // namespace
 
-std::vector<Id> transplant(Tree& aside, Tree& target, Id level, const std::vector<Link>& after) {
+std::vector<Id> transplant(Tree& aside, Tree& target, Id level, const Links& after) {
   require_movable(aside);
   const InContext scope{target.device};
   const Id first = target.size();

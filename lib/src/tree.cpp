@@ -23,7 +23,7 @@ ConditionState& Access::state(const Condition& condition) {
   return static_cast<ConditionState&>(*condition.owner_);
 }
 
-Tree::Tree(const Device& on, CUgraph handle) : device{on}, raw{std::make_shared<RawGraph>()} {
+Tree::Tree(const Device& on, CUgraph handle) : raw{std::make_shared<RawGraph>()}, device{on} {
   raw->handle = handle;
   levels_.push_back({.handle = handle});
 }
@@ -35,8 +35,8 @@ Tree::~Tree() {
 
 void Tree::leave_pins() noexcept {
   for (Pin& pin : kept_pins_) pin.leave();
-  for (const auto& node : nodes_) {
-    if (node && node->pin) node->pin->leave();
+  for (Id id = 0; exposed && id < size(); ++id) {
+    if (has(id) && nodes_[id].pin) nodes_[id].pin->leave();
   }
 }
 
@@ -49,7 +49,7 @@ void Tree::retire(const char* happened) noexcept {
   retired_ = happened;
   capturing_on = nullptr;
   leave_pins();
-  nodes_.clear();
+  nodes_ = {};
   kept.clear();
   known = {};
   destined_for.clear();
@@ -75,17 +75,14 @@ void Tree::throw_removed(Id id) {
   throw Error{CUDA_ERROR_INVALID_HANDLE, cat("cannot use node ", id, ": it was removed")};
 }
 
-Level& Tree::level(Id id) {
-  if (levels_[id].handle == nullptr) {
-    throw Error{CUDA_ERROR_INVALID_HANDLE,
-                "cannot use this graph: the node that held it was removed or given another"};
-  }
-  return levels_[id];
+void Tree::throw_removed_level() {
+  throw Error{CUDA_ERROR_INVALID_HANDLE,
+              "cannot use this graph: the node that held it was removed or given another"};
 }
 
 Id Tree::find(CUgraphNode handle) {
   for (; indexed_ < size(); ++indexed_) {
-    if (nodes_[indexed_]) by_handle_[nodes_[indexed_]->handle] = indexed_;
+    if (has(indexed_)) by_handle_[nodes_[indexed_].handle] = indexed_;
   }
   const auto found = by_handle_.find(handle);
   return found == by_handle_.end() ? no_id : found->second;
@@ -102,7 +99,7 @@ Id Tree::member(Id level, const Node& node, std::string_view action) {
 
 Id Tree::first(Id level, bool (*test)(const Params&)) {
   for (const Id id : levels_[level].nodes) {
-    const NodeState& state = *nodes_[id];
+    const NodeState& state = nodes_[id];
     if (test(state.record.params)) return id;
     for (Id index = 0; index < state.inner_count; ++index) {
       if (const Id found = first(state.first_inner + index, test); found != no_id) return found;
@@ -118,16 +115,6 @@ std::vector<GraphView> Tree::views_inside(const NodeState& node) {
     views.push_back(Access::view(shared_from_this(), node.first_inner + index));
   }
   return views;
-}
-
-Id Tree::enlist(Id level, CUgraphNode handle, Record&& record, std::vector<Link> after) {
-  const Id id = size();
-  // NOLINTNEXTLINE(modernize-make-unique): that would build the state, and then move it
-  nodes_.push_back(std::unique_ptr<NodeState>{new NodeState{
-      .handle = handle, .level = level, .record = std::move(record), .after = std::move(after)}});
-  levels_[level].nodes.push_back(id);
-  reshape();
-  return id;
 }
 
 void Tree::attach_levels(Id id, std::span<const CUgraph> graphs) {
@@ -165,7 +152,7 @@ void Tree::forget(Id id) {
     by_handle_.erase(entry);
   }
   if (raw.use_count() > 1) raw->removed.insert(id);
-  nodes_[id].reset();
+  nodes_.erase(id);
 }
 
 const std::shared_ptr<const Shape>& Tree::shape() {
@@ -174,8 +161,8 @@ const std::shared_ptr<const Shape>& Tree::shape() {
   shape->nodes.resize(size());
   shape->links.reserve(size());
   for (Id id = 0; id < size(); ++id) {
-    if (!nodes_[id]) continue;
-    const NodeState& state = *nodes_[id];
+    if (!has(id)) continue;
+    const NodeState& state = nodes_[id];
     shape->nodes[id] = {state.handle,
                         kind_name(state.record.params),
                         static_cast<Id>(shape->links.size()),
@@ -189,14 +176,9 @@ const std::shared_ptr<const Shape>& Tree::shape() {
   return shape_ = std::move(shape);
 }
 
-void Tree::note_edit(Id id, Edit edit) {
-  NodeState& state = *nodes_[id];
-  state.edited = ++clock_;
-  if (edit != Edit::numbers) state.replaced = last_replacement_ = clock_;
-  if (log_.size() > 2 * std::size_t{size()} + 64) {
-    std::erase_if(log_, [this](const LoggedEdit& old) { return !is_latest(old); });
-  }
-  log_.push_back({clock_, id});
+void Tree::make_room_in_log() {
+  std::erase_if(log_, [this](const LoggedEdit& old) { return !is_latest(old); });
+  log_.reserve(3 * log_.size() + 64);
 }
 
 void Tree::edits_since(std::uint64_t time, std::vector<Id>& out) const {
@@ -215,8 +197,8 @@ void Tree::keep(Owner resource) {
 
 Owner Tree::kept_for(Id level) {
   std::vector<Owner> all = kept;
-  for (Id id = levels_[level].parent; id != no_id; id = levels_[nodes_[id]->level].parent) {
-    if (nodes_[id]->record.kept) all.push_back(nodes_[id]->record.kept);
+  for (Id id = levels_[level].parent; id != no_id; id = levels_[nodes_[id].level].parent) {
+    if (nodes_[id].record.kept) all.push_back(nodes_[id].record.kept);
   }
   return all.empty() ? nullptr : own(std::move(all));
 }

@@ -14,8 +14,8 @@
 
 #include "access.hpp"
 #include "decode.hpp"
+#include "node_table.hpp"
 #include "refusal.hpp"
-#include "shape.hpp"
 
 namespace graphlet::detail {
 
@@ -37,18 +37,6 @@ struct Level {
 enum class Edit : std::uint8_t {
   numbers,  ///< Only values, sizes or addresses: it uses the same resources in the same way.
   anything,
-};
-
-struct NodeState {
-  CUgraphNode handle = nullptr;
-  Id level = 0;
-  Id first_inner = 0, inner_count = 0;
-  Rank rank = unranked;
-  std::uint64_t edited = 0;    ///< The tree's clock at its latest edit; 0 for never.
-  std::uint64_t replaced = 0;  ///< As `edited`, but leaving out Edit::numbers.
-  Record record;
-  std::vector<Link> after;
-  std::unique_ptr<Pin> pin;
 };
 
 class Tree : public std::enable_shared_from_this<Tree> {
@@ -75,15 +63,18 @@ class Tree : public std::enable_shared_from_this<Tree> {
 
   /// These throw for something that has been removed.
   [[nodiscard]] NodeState& node(Id id) const {
-    if (id >= nodes_.size() || !nodes_[id]) [[unlikely]] {
-      throw_removed(id);
-    }
-    return *nodes_[id];
+    NodeState* const state = nodes_.find(id);
+    if (state == nullptr) throw_removed(id);
+    return *state;
   }
-  [[nodiscard]] Level& level(Id id);
-  [[nodiscard]] bool has(Id id) const { return id < nodes_.size() && nodes_[id]; }
+  [[nodiscard]] Level& level(Id id) {
+    Level& found = levels_[id];
+    if (found.handle == nullptr) throw_removed_level();
+    return found;
+  }
+  [[nodiscard]] bool has(Id id) const { return nodes_.find(id) != nullptr; }
   /// One more than the highest id so far.
-  [[nodiscard]] Id size() const { return static_cast<Id>(nodes_.size()); }
+  [[nodiscard]] Id size() const { return nodes_.size(); }
   /// The node with this handle, or no_id.
   [[nodiscard]] Id find(CUgraphNode handle);
   /// The id of a node that must be directly in `level`.
@@ -94,21 +85,38 @@ class Tree : public std::enable_shared_from_this<Tree> {
   [[nodiscard]] Node handle_to(Id id) { return Access::node(shared_from_this(), id); }
   [[nodiscard]] std::vector<GraphView> views_inside(const NodeState& node);
 
-  /// Records a node that the driver already has.
-  Id enlist(Id level, CUgraphNode handle, Record&& record, std::vector<Link> after = {});
+  /// Records a node that the driver already has. Takes Params, or one of its kinds.
+  template <class Given>
+  Id enlist(Id level, CUgraphNode handle, Given&& params, Links&& after = {}) {
+    const Id id = size();
+    nodes_.emplace(handle, level, std::forward<Given>(params), std::move(after));
+    levels_[level].nodes.push_back(id);
+    reshape();
+    return id;
+  }
   void attach_levels(Id id, std::span<const CUgraph> graphs);
   /// Drops the record of a node that the driver no longer has.
   void forget(Id id);
   void forget_inside(NodeState& node);
   /// Records that the driver has put a node at the end of its list of last nodes.
-  void rank_last(Id id) { node(id).rank = ++last_rank_; }
+  void rank_last(Id id) { nodes_[id].rank = ++last_rank_; }
   /// Records that the sources of these edges may have moved in that list.
   void unrank(std::span<const Link> links);
 
   [[nodiscard]] const std::shared_ptr<const Shape>& shape();
+  /// Whether it gave this shape, and has kept its structure since.
+  [[nodiscard]] bool still_has(const std::shared_ptr<const Shape>& shape) const {
+    return shape_ == shape;
+  }
   void reshape() { shape_.reset(); }
 
-  void note_edit(Id id, Edit edit);
+  void note_edit(Id id, Edit edit) {
+    NodeState& state = nodes_[id];
+    state.edited = ++clock_;
+    if (edit != Edit::numbers) state.replaced = last_replacement_ = clock_;
+    if (log_.size() == log_.capacity()) make_room_in_log();
+    log_.push_back({clock_, id});
+  }
   [[nodiscard]] std::uint64_t clock() const { return clock_; }
   /// The clock at the latest edit of more than numbers.
   [[nodiscard]] std::uint64_t last_replacement() const { return last_replacement_; }
@@ -125,10 +133,13 @@ class Tree : public std::enable_shared_from_this<Tree> {
   void sync();
   /// As sync(), if the graph may have changed behind the library's back.
   void refresh() {
-    if (exposed || capturing_on != nullptr || stale) sync();
+    if (may_be_behind()) sync();
   }
-  void refresh(NodeState& node);
-  [[nodiscard]] std::vector<Link> read_links(CUgraphNode handle);
+  void refresh(NodeState& node) {
+    if (exposed) read_again(node);
+  }
+  [[nodiscard]] bool may_be_behind() const { return exposed || capturing_on != nullptr || stale; }
+  [[nodiscard]] Links read_links(CUgraphNode handle);
   /// Notes that a raw handle is out, and pins every resource to the raw graph.
   void expose();
   /// Null unless the tree is exposed.
@@ -136,13 +147,14 @@ class Tree : public std::enable_shared_from_this<Tree> {
   /// Records `into` as the driver's copy of a level of `source`, or as that very level, moved.
   void mirror(Id into, Tree& source, Id from, Ownership how);
 
-  const Device device;
-  std::shared_ptr<RawGraph> raw;
   Known known;
-  std::vector<Owner> kept;
   std::vector<Condition> conditions;
   /// For a capture aside: the graphs that it will end up in, whose conditions it may use.
   std::vector<std::shared_ptr<RawGraph>> destined_for;
+  std::shared_ptr<RawGraph> raw;
+  // What each edit and update reads lies together, from here to the log.
+  const Device device;
+  std::vector<Owner> kept;
   CUstream capturing_on = nullptr;
   bool exposed = false;
   bool stale = false;  ///< The record must be read again once.
@@ -155,27 +167,30 @@ class Tree : public std::enable_shared_from_this<Tree> {
   };
 
   [[nodiscard]] bool is_latest(const LoggedEdit& edit) const {
-    return has(edit.id) && nodes_[edit.id]->edited == edit.time;
+    return has(edit.id) && nodes_[edit.id].edited == edit.time;
   }
-  void require_usable() const;
-  [[noreturn]] static void throw_removed(Id id);
+  [[gnu::noinline]] void make_room_in_log();
+  [[gnu::noinline]] void require_usable() const;
+  [[noreturn, gnu::cold, gnu::noinline]] static void throw_removed(Id id);
+  [[noreturn, gnu::cold, gnu::noinline]] static void throw_removed_level();
+  [[gnu::noinline]] void read_again(NodeState& node);
   void sync(Id level);
   void sync_inside(Id id);
   void leave_pins() noexcept;
   [[nodiscard]] std::shared_ptr<CUgraph_st> shared_handle() const { return {raw, raw->handle}; }
 
-  std::vector<std::unique_ptr<NodeState>> nodes_;
-  std::deque<Level> levels_;
-  std::unordered_map<CUgraphNode, Id> by_handle_;  // Filled when first needed.
-  Id indexed_ = 0;
+  const char* retired_ = nullptr;
+  NodeTable nodes_;
   std::shared_ptr<const Shape> shape_;
   std::uint64_t clock_ = 0;
   std::uint64_t last_replacement_ = 0;
   std::vector<LoggedEdit> log_;  // Oldest first. A node's earlier edits are dropped now and then.
+  std::deque<Level> levels_;
+  std::unordered_map<CUgraphNode, Id> by_handle_;  // Filled when first needed.
+  Id indexed_ = 0;
   Rank last_rank_ = unranked;
   std::unordered_set<const Resource*> kept_once_;
   std::vector<Pin> kept_pins_;
-  const char* retired_ = nullptr;
 };
 
 /// Calls a driver query once for the count and once for the list.

@@ -44,8 +44,9 @@ class MissingEntryPoint : public Error {
 [[nodiscard]] std::string result_name(CUresult result);
 
 namespace detail {
-[[noreturn, gnu::cold]] void throw_cannot(CUresult result, std::string_view action);
-}
+[[noreturn, gnu::cold, gnu::noinline]] void throw_cannot(CUresult result, std::string_view action);
+[[noreturn, gnu::cold, gnu::noinline]] void throw_empty(const char* type);
+}  // namespace detail
 
 /// Throws Error, as "cannot <action>", unless `result` is success.
 inline void check(CUresult result, std::string_view action) {

@@ -3,6 +3,7 @@
 
 #include <cuda.h>
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <graphlet/device.hpp>
@@ -22,6 +23,11 @@ namespace graphlet {
 namespace detail {
 struct Access;
 class Tree;
+
+/// The kinds that large graphs are made of. They have shorter ways through the library.
+template <class Kind>
+concept Common =
+    std::same_as<Kind, Kernel> || std::same_as<Kind, Memcpy> || std::same_as<Kind, Memset>;
 }  // namespace detail
 
 class Executable;
@@ -70,7 +76,9 @@ class Node {
  protected:
   [[nodiscard]] const Params& recorded() const;
   [[nodiscard]] const Params& current() const;
-  void replace_argument(std::size_t index, Argument value) const;
+  void apply(const Memcpy::Patch& patch) const;
+  void apply(const Memset::Patch& patch) const;
+  void replace_argument(std::size_t index, Argument&& value) const;
   [[nodiscard]] CUgraphDeviceNode device_node() const;
 
  private:
@@ -122,7 +130,7 @@ class NodeOf : public Node {
   friend Node;
   friend GraphView;
   friend class Capture;
-  explicit NodeOf(Node node) : Node{std::move(node)} {}
+  explicit NodeOf(Node&& node) : Node{std::move(node)} {}
 };
 
 /// When an edge lets its target start. The default is when its source has finished.
@@ -235,6 +243,8 @@ class GraphView {
 
  private:
   friend detail::Access;
+  template <detail::Common Kind>
+  [[nodiscard]] Node add_common(Kind& params, const std::vector<Dependency>& after) const;
 
   std::shared_ptr<detail::Tree> tree_;
   std::uint32_t level_ = 0;
@@ -311,7 +321,7 @@ bool Node::is() const {
 template <class Kind>
 NodeOf<Kind> Node::as() const {
   require_kind(Kind{});
-  return NodeOf<Kind>{*this};
+  return NodeOf<Kind>{Node{*this}};
 }
 
 template <class Kind>
@@ -322,12 +332,20 @@ Kind NodeOf<Kind>::params() const {
 template <class Kind>
 template <class Updatable>
 void NodeOf<Kind>::update(const typename Updatable::Patch& patch) const {
-  replace(patched(std::get<Kind>(current()), patch));
+  if constexpr (std::same_as<Kind, Memcpy> || std::same_as<Kind, Memset>) {
+    apply(patch);
+  } else {
+    replace(patched(std::get<Kind>(current()), patch));
+  }
 }
 
 template <class Kind>
 NodeOf<Kind> GraphView::add(Kind params, const std::vector<Dependency>& after) const {
-  return NodeOf<Kind>{add(Params{std::move(params)}, after)};
+  if constexpr (detail::Common<Kind>) {
+    return NodeOf<Kind>{add_common(params, after)};
+  } else {
+    return NodeOf<Kind>{add(Params{std::move(params)}, after)};
+  }
 }
 
 }  // namespace graphlet

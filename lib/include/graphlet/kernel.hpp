@@ -3,15 +3,18 @@
 
 #include <cuda.h>
 
+#include <array>
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 #include <graphlet/memory.hpp>
 #include <graphlet/module.hpp>
 #include <graphlet/resource.hpp>
+#include <memory>
 #include <optional>
 #include <span>
-#include <string>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 namespace graphlet {
@@ -37,7 +40,11 @@ class Argument {
  public:
   // NOLINTBEGIN(*-explicit-*): `.args = {buffer, 7}` is the point of this class
   /// Passes the address, and keeps the memory alive.
-  Argument(const Span& span);
+  Argument(Span span) : Argument{span.address(), Bytes{}} {
+    if (span.address() == 0) detail::throw_empty("Span");
+    pageable_ = span.memory() == Memory::pageable;
+    owner_ = std::move(span).owner();
+  }
   Argument(const Buffer& buffer) : Argument{buffer.span()} {}
   /// Passes the handle that cudaGraphSetConditional takes.
   Argument(const Condition& condition);
@@ -45,19 +52,31 @@ class Argument {
   /// Passes a number or a struct, which must have the very size of the parameter.
   template <class T>
     requires std::is_trivially_copyable_v<T>
-  Argument(const T& value) : Argument{raw(value)} {
+  Argument(const T& value) : Argument{value, Bytes{}} {
     static_assert(!std::is_pointer_v<T> && !std::is_array_v<T>,
                   "a graph cannot own a raw pointer: pass a Buffer, or graphlet::borrow it");
   }
   // NOLINTEND(*-explicit-*)
 
-  /// Passes any bytes, such as a CUgraphExec.
-  [[nodiscard]] static Argument from_bytes(std::span<const std::byte> bytes) {
-    return Argument{std::string{reinterpret_cast<const char*>(bytes.data()), bytes.size()}, {}};
+  Argument(const Argument&) = default;
+  Argument& operator=(const Argument&) = default;
+  // A moved-from argument has no bytes; otherwise it would pass for a borrowed address.
+  Argument(Argument&& other) noexcept { *this = std::move(other); }
+  Argument& operator=(Argument&& other) noexcept {
+    few_ = other.few_;
+    size_ = std::exchange(other.size_, 0);
+    pageable_ = other.pageable_;
+    many_ = std::move(other.many_);
+    owner_ = std::move(other.owner_);
+    return *this;
   }
+  ~Argument() = default;
+
+  /// Passes any bytes, such as a CUgraphExec.
+  [[nodiscard]] static Argument from_bytes(std::span<const std::byte> bytes);
   template <class T>
   [[nodiscard]] static Argument raw(const T& value) {
-    return from_bytes(std::as_bytes(std::span{&value, 1}));
+    return {value, Bytes{}};
   }
 
   /// The same bytes, also keeping alive the things that a struct points to.
@@ -67,27 +86,39 @@ class Argument {
   }
 
   [[nodiscard]] std::span<const std::byte> bytes() const noexcept {
-    return std::as_bytes(std::span{bytes_});
+    return {many_ ? many_->data() : few_.data(), size_};
   }
   /// Throws unless T has the argument's size.
   template <class T>
   [[nodiscard]] T as() const {
     T value;
     require_size(sizeof value);
-    std::memcpy(&value, bytes_.data(), sizeof value);
+    std::memcpy(&value, bytes().data(), sizeof value);
     return value;
   }
   [[nodiscard]] const Owner& owner() const noexcept { return owner_; }
 
  private:
   friend detail::Access;
-  Argument(std::string bytes, Owner owner) : bytes_{std::move(bytes)}, owner_{std::move(owner)} {}
+  struct Bytes {};
+
+  Argument() = default;
+  template <class T>
+  Argument(const T& value, Bytes /*as*/) : size_{sizeof value} {
+    if constexpr (sizeof value <= sizeof few_) {
+      std::memcpy(few_.data(), &value, sizeof value);
+    } else {
+      *this = from_bytes(std::as_bytes(std::span{&value, 1}));
+    }
+  }
   [[nodiscard]] Argument with_owners(std::vector<Owner> owners) const;
   void require_size(std::size_t size) const;
 
-  std::string bytes_;  // A string, so that pointers and numbers need no allocation.
-  Owner owner_;
+  std::array<std::byte, 8> few_{};  // Pointers and numbers need no allocation.
+  std::uint32_t size_ = 0;
   bool pageable_ = false;
+  std::shared_ptr<const std::vector<std::byte>> many_;
+  Owner owner_;
 };
 
 /// Memory for the L2 cache to favour. The range is only a hint, so nothing is kept alive.

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <graphlet/device.hpp>
+#include <graphlet/error.hpp>
 #include <graphlet/resource.hpp>
 #include <limits>
 #include <span>
@@ -60,7 +61,12 @@ class Span {
   [[nodiscard]] CUdeviceptr address() const noexcept { return address_; }
   [[nodiscard]] std::size_t size() const noexcept { return size_; }
   [[nodiscard]] Memory memory() const noexcept { return memory_; }
-  [[nodiscard]] const Owner& owner() const noexcept { return owner_; }
+  [[nodiscard]] const Owner& owner() const& noexcept { return owner_; }
+  /// Leaves the span empty.
+  [[nodiscard]] Owner owner() && noexcept {
+    address_ = size_ = 0;
+    return std::move(owner_);
+  }
 
   /// The address as a pointer, for a launch of your own or, in host memory, to use directly.
   /// Throws while a Replay holds the memory.
@@ -70,9 +76,16 @@ class Span {
   }
 
   /// Throws if the part does not fit.
-  [[nodiscard]] Span subspan(std::size_t offset, std::size_t size = whole) const;
+  [[nodiscard]] Span subspan(std::size_t offset, std::size_t size = whole) const {
+    if (address_ == 0 || offset > size_ || (size != whole && size > size_ - offset)) {
+      refuse_part(offset, size);
+    }
+    const std::size_t rest = size_ == whole ? whole : size_ - offset;
+    return {address_ + offset, size == whole ? rest : size, memory_, owner_};
+  }
 
  private:
+  [[noreturn, gnu::cold, gnu::noinline]] void refuse_part(std::size_t offset, std::size_t size) const;
   [[nodiscard]] void* pointer() const;
 
   CUdeviceptr address_ = 0;
@@ -106,7 +119,10 @@ class Buffer {
   /// the source it uploads what the bytes were now.
   [[nodiscard]] static Buffer snapshot(const Device& device, std::span<const std::byte> bytes);
 
-  [[nodiscard]] const Span& span() const;
+  [[nodiscard]] const Span& span() const {
+    if (!span_.owner()) detail::throw_empty("Buffer");
+    return span_;
+  }
   operator const Span&() const { return span(); }  // NOLINT(*-explicit-*): a buffer is its span
   [[nodiscard]] Span subspan(std::size_t offset, std::size_t size = whole) const {
     return span().subspan(offset, size);

@@ -25,7 +25,10 @@ class Function {
   /// A kernel whose module you keep loaded yourself. See also <graphlet/runtime.hpp>.
   [[nodiscard]] static Function borrow(CUfunction handle) { return Function{handle, nullptr}; }
 
-  [[nodiscard]] CUfunction handle() const;
+  [[nodiscard]] CUfunction handle() const {
+    if (!owner_) detail::throw_empty("Function");
+    return handle_;
+  }
   [[nodiscard]] const std::string& name() const;
   [[nodiscard]] std::span<const Parameter> parameters() const;
   [[nodiscard]] const Owner& owner() const noexcept { return owner_; }
@@ -37,6 +40,7 @@ class Function {
   friend class Module;
   Function(CUfunction handle, Owner module);
 
+  CUfunction handle_ = nullptr;
   Owner owner_;
 };
 

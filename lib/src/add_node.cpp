@@ -1,0 +1,158 @@
+// New nodes of a definition.
+#include <algorithm>
+
+#include "attributes.hpp"
+#include "calls.hpp"
+#include "children.hpp"
+#include "settle.hpp"
+
+namespace graphlet::detail {
+namespace {
+
+/// The handle for the driver. A capture aside cannot use its target's, so it gets a stand-in.
+CUgraphConditionalHandle handle_here(Tree& tree, const Condition& condition, const Action& action) {
+  const ConditionState& state = Access::state(condition);
+  const std::shared_ptr<RawGraph> home = state.home.lock();
+  if (home == tree.raw) return state.handle;
+  if (std::ranges::find(tree.destined_for, home) == tree.destined_for.end()) {
+    action.refuse({"its condition belongs to another graph"});
+  }
+  CUgraphConditionalHandle stand_in = 0;
+  check(driver().GraphConditionalHandleCreate(&stand_in, tree.raw->handle, tree.device.context(), 0,
+                                              0),
+        "create a condition");
+  return stand_in;
+}
+
+/// A node cannot be taken out of a graph with memory nodes, so its attributes are tried elsewhere.
+CUresult rehearse(const Kernel& kernel, CUgraphNodeParams& raw, const Device& device) {
+  CUgraph scratch = nullptr;
+  check(driver().GraphCreate(&scratch, 0), "create a graph");
+  const Cleanup destroy{device, [scratch] { driver().GraphDestroy(scratch); }};
+  CUgraphNode node = nullptr;
+  const CUresult result = driver().GraphAddNode(&node, scratch, nullptr, nullptr, 0, &raw);
+  return result != CUDA_SUCCESS ? result : write_attributes(node, {}, kernel.attributes);
+}
+
+void take_back(Tree& tree, CUgraphNode node, std::span<const Link> after) {
+  tree.unrank(after);
+  if (driver().GraphDestroyNode(node) != CUDA_SUCCESS) tree.retire(half_a_node);
+}
+
+bool has_attributes(const Kernel& kernel) { return kernel.attributes != KernelAttributes{}; }
+
+/// Takes any kind, with any edges, into any graph.
+[[gnu::noinline]] Id add_in_general(Tree& tree, Id level, Params&& params, Links&& after) {
+  const Action action{"add", params};
+  const InContext scope{tree.device};
+  settle(params, nullptr, tree.device, action);
+  if (const auto* child = std::get_if<Child>(&params)) {
+    return add_child(tree, level, *child, std::move(after));
+  }
+
+  Encoded encoded{params, tree.device};
+  CUgraphNodeParams& raw = encoded.get();
+  if (const auto* conditional = std::get_if<Conditional>(&params)) {
+    raw.conditional.handle = handle_here(tree, conditional->condition, action);
+  }
+  const auto* const kernel = std::get_if<Kernel>(&params);
+  const bool attributes = kernel != nullptr && has_attributes(*kernel);
+  if (const CUresult result = attributes ? rehearse(*kernel, raw, tree.device) : CUDA_SUCCESS) {
+    refuse_node(tree, level, params, action, result);
+  }
+
+  std::unique_ptr<Pin> pin = tree.exposed ? tree.pin({params}) : nullptr;
+  CUgraphNode handle = add_encoded(tree, level, params, raw, after);
+  if (const CUresult result =
+          attributes ? write_attributes(handle, {}, kernel->attributes) : CUDA_SUCCESS) {
+    take_back(tree, handle, after);
+    refuse_node(tree, level, params, action, result);
+  }
+
+  if (auto* allocate = std::get_if<Allocate>(&params)) {
+    allocate->memory = {raw.alloc.dptr, allocate->size, Memory::graph, nullptr};
+    tree.known.remember(allocate->memory);
+  }
+  const Id id = tree.enlist(level, handle, std::move(params), std::move(after));
+  tree.node(id).pin = std::move(pin);
+  tree.rank_last(id);
+  if (raw.type == CU_GRAPH_NODE_TYPE_CONDITIONAL) {
+    tree.attach_levels(id, {raw.conditional.phGraph_out, raw.conditional.size});
+  }
+  return id;
+}
+
+/// The short way, where one call of the driver does it all. Moves from `params`.
+template <Common Kind>
+Id add_common(Tree& tree, Id level, Kind& params, Links&& after) {
+  bool one_call = !tree.exposed && all_default(after);
+  if constexpr (std::same_as<Kind, Kernel>) one_call = one_call && !has_attributes(params);
+  if (!one_call) return add_in_general(tree, level, std::move(params), std::move(after));
+
+  const Action action{"add", params};
+  const InContext scope{tree.device};
+  if constexpr (std::same_as<Kind, Kernel>) settle(params, tree.device, action);
+  if constexpr (std::same_as<Kind, Memcpy>) settle(params, nullptr, action);
+  if constexpr (std::same_as<Kind, Memset>) settle(params, action);
+  CUgraphNode handle = nullptr;
+  if (const CUresult result = add_to_graph(handle, tree.level(level).handle,
+                                           RawLinks{tree, after}.nodes, params, tree.device)) {
+    refuse_node(tree, level, params, action, result);
+  }
+  const Id id = tree.enlist(level, handle, std::move(params), std::move(after));
+  tree.rank_last(id);
+  return id;
+}
+
+}  // namespace
+
+CUgraphNode add_encoded(Tree& tree, Id level, const Params& params, CUgraphNodeParams& raw,
+                        const Links& after) {
+  const RawLinks links{tree, after};
+  CUgraphNode handle = nullptr;
+  const CUresult result = driver().GraphAddNode(
+      &handle, tree.level(level).handle, links.nodes.data(), links.data.data(), after.size(), &raw);
+  if (result == CUDA_SUCCESS) return handle;
+
+  const Action action{"add", params};
+  if (!explain(params, tree.device)) {
+    for (const Link& link : after) {
+      Refusal why = explain_edge(tree.node(link.from).record.params, params, link.data);
+      if (why || !why.advice.empty()) action.refuse(std::move(why).with(result));
+    }
+  }
+  refuse_node(tree, level, params, action, result);
+}
+
+Id add_node(Tree& tree, Id level, Params&& params, Links&& after) {
+  return std::visit(
+      Match{
+          [&](Common auto& common) { return add_common(tree, level, common, std::move(after)); },
+          [&](auto&) { return add_in_general(tree, level, std::move(params), std::move(after)); }},
+      params);
+}
+
+}  // namespace graphlet::detail
+
+namespace graphlet {
+
+using detail::Access;
+
+Node GraphView::add(Params params, const std::vector<Dependency>& after) const {
+  detail::Tree& tree = Access::tree(*this);
+  detail::Links links = detail::links_to(tree, level_, after, "add a node");
+  return Access::node(tree_, detail::add_node(tree, level_, std::move(params), std::move(links)));
+}
+
+template <detail::Common Kind>
+[[gnu::hot, gnu::flatten]] Node GraphView::add_common(Kind& params, const std::vector<Dependency>& after) const {
+  detail::Tree& tree = Access::tree(*this);
+  detail::Links links = detail::links_to(tree, level_, after, "add a node");
+  return Access::node(tree_, detail::add_common(tree, level_, params, std::move(links)));
+}
+
+template Node GraphView::add_common(Kernel&, const std::vector<Dependency>&) const;
+template Node GraphView::add_common(Memcpy&, const std::vector<Dependency>&) const;
+template Node GraphView::add_common(Memset&, const std::vector<Dependency>&) const;
+
+}  // namespace graphlet

@@ -1,0 +1,72 @@
+// The records of a graph's nodes, by their numbers.
+#pragma once
+
+#include <cuda.h>
+
+#include <memory>
+#include <vector>
+
+#include "release.hpp"
+#include "shape.hpp"
+
+namespace graphlet::detail {
+
+struct NodeState {
+  NodeState() = default;
+  /// Takes Params, or one of its kinds.
+  template <class Given>
+  NodeState(CUgraphNode made, Id in, Given&& params, Links&& links)
+      : handle{made}, level{in}, record{std::forward<Given>(params)}, after{std::move(links)} {}
+
+  CUgraphNode handle = nullptr;  ///< Null once it has been removed.
+  Id level = 0;
+  Id first_inner = 0, inner_count = 0;
+  Rank rank = unranked;
+  std::uint64_t edited = 0;    ///< The tree's clock at its latest edit; 0 for never.
+  std::uint64_t replaced = 0;  ///< As `edited`, but leaving out Edit::numbers.
+  Record record;
+  Links after;
+  std::unique_ptr<Pin> pin;
+};
+
+/// Records lie in blocks, so that they never move, and few of them cost an allocation.
+class NodeTable {
+ public:
+  /// One more than the highest number so far.
+  [[nodiscard]] Id size() const { return size_; }
+
+  /// Null if there is no such node.
+  [[nodiscard]] NodeState* find(Id id) const {
+    if (id >= size_) return nullptr;
+    std::vector<NodeState>& block = blocks_[id / per_block];
+    return block.empty() || block[id % per_block].handle == nullptr ? nullptr
+                                                                    : &block[id % per_block];
+  }
+  /// For a node that is known to be there.
+  [[nodiscard]] NodeState& operator[](Id id) const {
+    return blocks_[id / per_block][id % per_block];
+  }
+
+  template <class... Parts>
+  NodeState& emplace(Parts&&... parts) {
+    if (size_ / per_block == blocks_.size()) blocks_.emplace_back().reserve(per_block);
+    NodeState& state = blocks_.back().emplace_back(std::forward<Parts>(parts)...);
+    ++size_;
+    return state;
+  }
+
+  void erase(Id id) {
+    std::vector<NodeState>& block = blocks_[id / per_block];
+    block[id % per_block] = {};
+    const bool spent = block.size() == per_block && std::ranges::none_of(block, &NodeState::handle);
+    if (spent) block = std::vector<NodeState>{};
+  }
+
+ private:
+  static constexpr Id per_block = 16;
+
+  mutable std::vector<std::vector<NodeState>> blocks_;
+  Id size_ = 0;
+};
+
+}  // namespace graphlet::detail
