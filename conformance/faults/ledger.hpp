@@ -2,7 +2,6 @@
 // The ledger learns it by watching calls. It relies on the reference driver never reusing a handle.
 #pragma once
 
-#include <cstddef>
 #include <graphlet/driver.hpp>
 #include <graphlet/memory.hpp>
 #include <mutex>

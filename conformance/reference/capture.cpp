@@ -133,7 +133,7 @@ void Capture::invalidate(CUresult code, const char* reason) {
   refuse(code, reason);
 }
 
-CUgraphNode capture_node(Stream& stream, const OperationPtr& operation) {
+void capture_node(Stream& stream, const OperationPtr& operation) {
   Capture& capture = *stream.capture;
   capture.check_active();
   const Frontier& before = stream.frontier;
@@ -150,7 +150,6 @@ CUgraphNode capture_node(Stream& stream, const OperationPtr& operation) {
   for (CUgraphNode followed : before.nodes) capture.loose_ends.erase(followed);
   capture.loose_ends.insert(node);
   stream.frontier = {{node}, {CUgraphEdgeData{}}};
-  return node;
 }
 
 void join_capture(Stream& stream, const std::shared_ptr<Capture>& capture,

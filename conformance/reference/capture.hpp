@@ -14,7 +14,7 @@ struct Stream;
 /// The nodes on which a stream's next node will depend, and the data of each edge.
 struct Frontier {
   /// Adds a node, unless it is there.
-  void add(CUgraphNode node, CUgraphEdgeData edge = {});
+  void add(CUgraphNode node, CUgraphEdgeData edge);
 
   std::vector<CUgraphNode> nodes;
   std::vector<CUgraphEdgeData> edges;
@@ -44,7 +44,7 @@ struct Capture {
 };
 
 /// Adds a node behind the frontier of a capturing stream, and makes it the frontier.
-CUgraphNode capture_node(Stream& stream, const OperationPtr& operation);
+void capture_node(Stream& stream, const OperationPtr& operation);
 
 /// Makes `stream` wait for a `frontier` of `capture`, and so take part in it.
 void join_capture(Stream& stream, const std::shared_ptr<Capture>& capture,

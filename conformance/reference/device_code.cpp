@@ -1,7 +1,5 @@
 #include "reference/device_code.hpp"
 
-#include <algorithm>
-
 #include "reference/kernel.hpp"
 #include "reference/launch.hpp"
 #include "reference/memory.hpp"

@@ -1,6 +1,5 @@
 #include "reference/node.hpp"
 
-#include <algorithm>
 #include <cstring>
 
 #include "reference/child_graph.hpp"

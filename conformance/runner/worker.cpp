@@ -124,7 +124,6 @@ int run_worker(const WorkerOptions& options) {
   try {
     for (std::string name; std::getline(std::cin, name);) cells.push_back(&cell_named(name));
     driver = start_driver(options.driver);
-    if (options.install_layer) options.install_layer();
     trace_driver_calls(call_trace_descriptor);
   } catch (const std::exception& error) {
     const bool no_gpu = dynamic_cast<const NoGpu*>(&error) != nullptr;
@@ -164,7 +163,6 @@ int run_in_process(const WorkerOptions& options, bool opt_in) {
   if (GTEST_FLAG_GET(list_tests)) return RUN_ALL_TESTS();
 
   const StartedDriver driver = start_driver(options.driver);
-  if (options.install_layer) options.install_layer();
   executor.emplace(driver.context, options.seed);
   fmt::print("Running on {}\n", describe(driver.info));
   const int status = RUN_ALL_TESTS();

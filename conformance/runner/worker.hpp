@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <string>
 
 namespace cts {
@@ -10,8 +9,6 @@ namespace cts {
 struct WorkerOptions {
   std::string driver = "auto";
   std::uint64_t seed = 0;
-  /// Runs once the driver has started and before any cell, to put a layer over its table.
-  std::function<void()> install_layer;
 };
 
 /// Under a supervisor: runs the cells named on standard input, in that order, and sends a record

@@ -77,7 +77,6 @@ void go_wrong() {
 }
 
 CUresult allocate(CUdeviceptr* pointer, std::size_t size) {
-  if (breaks("always_fails")) return CUDA_ERROR_UNKNOWN;
   if (breaks("always_crashes")) std::abort();
   if (breaks("chatters")) std::printf("allocating \x1e\x1d\x1f%zu", size);
   if (sticky_error != CUDA_SUCCESS) return sticky_error;
