@@ -22,17 +22,12 @@ configure_file(
 printed_cts = executable('printed-cts', 'printed_case.cpp', dependencies: runner_dep)
 broken_driver = shared_module('broken-driver', 'broken_driver.cpp', dependencies: [cuda_headers, dependency('dl')])
 
-python_with = pytest[0]
-foreach name, needs : {
-  'supervisor': 'pytest',
-  'commands': 'pytest',
-  'search': 'pytest',
-  'page': 'pytest,browser',
-}
+foreach name : ['supervisor', 'commands', 'search', 'page']
+  with_pytest = name == 'page' ? ['browser', browser_pytest] : ['pytest', pytest]
   test(
     'runner.' + name,
     if_present,
-    args: [needs, python_with, needs.replace('browser', 'selenium'), '-B', '-m', 'pytest', files('test_@0@.py'.format(name))],
+    args: [with_pytest, files('test_@0@.py'.format(name))],
     env: {
       'SAMPLE_CTS': sample_cts.full_path(),
       'PRINTED_CTS': printed_cts.full_path(),
