@@ -124,8 +124,8 @@ class SuiteRun : public Observer {
   }
 
   void finished(const CellSpec& cell, CellResult result, bool cost_a_worker) override {
+    agreement_.judge(result);  // First, so that an expectation can cover a disagreement.
     expectations_.judge(result, results_.driver);
-    agreement_.judge(result);
     CellResult& entry = entry_of(cell);
     if (rerunning_) {
       entry.alone = result.outcome;

@@ -331,6 +331,14 @@ def test_a_run_must_agree_with_a_baseline_where_both_ran(cts):
     assert "lacks 1 new cell:\n    a.new" in run.stdout
 
 
+def test_a_disagreement_can_be_a_known_failure(cts):
+    cts.run(cts.good)
+    edited("out/results.json", "gpu.json", lambda c: "notes" in c and c.update(notes={}))
+    agree = [cts.good, "--agree-with=gpu.json"]
+    assert cts.run(*agree, "--max-reruns=0", "--write-expectations=mine.txt").returncode == 1
+    assert cts.run(*agree, "--expectations=mine.txt").red == {}
+
+
 def test_update_rules_say_what_decides(cts):
     cts.run(cts.good)
     refused(cts("update-rules", "out"), "area `change`")
