@@ -35,6 +35,15 @@ T take(std::string_view& bytes) {
   return value;
 }
 
+/// A case of graphlet-cts may run any cell, and says which in a property.
+std::string name_of(const testing::TestInfo& test) {
+  for (int i = 0; i < test.result()->test_property_count(); ++i) {
+    const testing::TestProperty& property = test.result()->GetTestProperty(i);
+    if (std::string_view{property.key()} == "cell") return property.value();
+  }
+  return std::string{test.test_suite_name()} + '.' + test.name();
+}
+
 class Journal : public testing::EmptyTestEventListener {
  public:
   explicit Journal(const fs::path& folder) : scratch_{(folder / "XXXXXX").string()} {
@@ -51,11 +60,7 @@ class Journal : public testing::EmptyTestEventListener {
     started_ = true;
   }
 
-  void OnTestEnd(const testing::TestInfo& test) override {
-    // A worker of graphlet-cts gives a test the whole name of its cell.
-    const std::string name = test.name();
-    record(name.find('.') != std::string::npos ? name : test.test_suite_name() + ('.' + name));
-  }
+  void OnTestEnd(const testing::TestInfo& test) override { record(name_of(test)); }
 
   void OnTestProgramEnd(const testing::UnitTest& /*tests*/) override { record(""); }
 

@@ -1,7 +1,5 @@
 #include "runner/executor.hpp"
 
-#include <gtest/gtest.h>
-
 #include <graphlet/driver.hpp>
 #include <graphlet/error.hpp>
 #include <graphlet/resource.hpp>
@@ -60,6 +58,8 @@ Executor::Executor(CUcontext context, std::uint64_t seed)
 Executor::~Executor() { wrap_create_for_process({}); }
 
 void Executor::run(const CellSpec& cell) {
+  latest_ = &cell;
+  testing::Test::RecordProperty("cell", cell.name);  // For the coverage hook.
   CellRun run{cell};
   if (reference_) reference_.set_seed(stable_hash(cell.name, seed_));
   attempt(cell, [&] {
@@ -77,6 +77,24 @@ void Executor::run(const CellSpec& cell) {
   if (!broken_) attempt(cell, [this] { finish_releases(); });
   if (reference_ && !broken_) check_reference(cell);
   notes_ = run.notes();
+}
+
+void Executor::queue(std::span<const CellSpec* const> cells,
+                     std::unique_ptr<testing::TestEventListener> listener) {
+  // Results are known by their order, and GoogleTest may run its cases in any: from 1.14 on it
+  // sorts them by file and line. So each case, whatever its name, runs whichever cell is next.
+  queued_ = cells;
+  for (const CellSpec* cell : cells) {
+    register_case("cells", cell->name, *cell, [this] {
+      const CellSpec& next = *queued_.front();
+      queued_ = queued_.subspan(1);
+      run(next);
+    });
+  }
+  GTEST_FLAG_SET(shuffle, true);  // So that nothing comes to rely on one version's order.
+  testing::TestEventListeners& listeners = testing::UnitTest::GetInstance()->listeners();
+  delete listeners.Release(listeners.default_result_printer());
+  listeners.Append(listener.release());
 }
 
 void Executor::keep_for_process(const std::function<void()>& create) {

@@ -2,11 +2,14 @@
 #pragma once
 
 #include <cuda.h>
+#include <gtest/gtest.h>
 
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
+#include <span>
 #include <string>
 
 #include "harness/cell.hpp"
@@ -26,6 +29,14 @@ class Executor {
   /// The body of the cell's GoogleTest case.
   void run(const CellSpec& cell);
 
+  /// Makes RUN_ALL_TESTS() run these cells in this order, and tell `listener` instead of printing.
+  /// The list must last until then.
+  void queue(std::span<const CellSpec* const> cells,
+             std::unique_ptr<testing::TestEventListener> listener);
+
+  /// The cell that is running, or that ran last.
+  [[nodiscard]] const CellSpec& latest() const { return *latest_; }
+
   /// What the latest cell noted.
   [[nodiscard]] const std::map<std::string, std::string>& notes() const { return notes_; }
 
@@ -41,6 +52,8 @@ class Executor {
   CUcontext context_;
   std::uint64_t seed_;
   reference::Control reference_;
+  std::span<const CellSpec* const> queued_;
+  const CellSpec* latest_ = nullptr;
   std::size_t live_objects_ = 0;
   std::size_t misuses_ = 0;
   bool creating_ = false;

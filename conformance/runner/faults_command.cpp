@@ -90,12 +90,7 @@ const CellSpec* first_red(std::span<const CellSpec* const> cells, const Fault& f
     const StartedDriver driver = start_driver("reference");
     install_quietly(fault);
     Executor executor{driver.context, 0};
-    for (const CellSpec* cell : cells) {
-      register_case("cells", cell->name, *cell, [&executor, cell] { executor.run(*cell); });
-    }
-    testing::TestEventListeners& listeners = testing::UnitTest::GetInstance()->listeners();
-    delete listeners.Release(listeners.default_result_printer());
-    listeners.Append(new StopAtFailure{*passed});
+    executor.queue(cells, std::make_unique<StopAtFailure>(*passed));
     [[maybe_unused]] const int failed = RUN_ALL_TESTS();
   }));
   return *passed < cells.size() ? cells[*passed] : nullptr;

@@ -38,8 +38,7 @@ std::string failure_text(const testing::TestPartResult& part, const CellSpec& ce
 /// Sends GoogleTest's events to the supervisor.
 class Reporter : public testing::EmptyTestEventListener {
  public:
-  Reporter(const Executor& executor, const CellSpec* const& running)
-      : executor_{&executor}, running_{&running} {}
+  explicit Reporter(const Executor& executor) : executor_{&executor} {}
 
   void OnTestStart(const testing::TestInfo& /*test*/) override {
     failures_ = 0;
@@ -49,7 +48,7 @@ class Reporter : public testing::EmptyTestEventListener {
   void OnTestPartResult(const testing::TestPartResult& part) override {
     if (part.failed()) {
       if (++failures_ <= most_failures)
-        send({Record::Kind::message, {failure_text(part, **running_)}});
+        send({Record::Kind::message, {failure_text(part, executor_->latest())}});
     } else if (part.skipped() && failures_ == 0) {
       send({Record::Kind::message, {part.summary()}});
     }
@@ -78,7 +77,6 @@ class Reporter : public testing::EmptyTestEventListener {
   static constexpr std::size_t most_failures = 5;
 
   const Executor* executor_;
-  const CellSpec* const* running_;
   std::size_t failures_ = 0;
   std::chrono::steady_clock::time_point start_;
 };
@@ -132,17 +130,7 @@ int run_worker(const WorkerOptions& options) {
   }
 
   Executor executor{driver.context, options.seed};
-  // The supervisor knows results by their order, and GoogleTest may run its cases in any: from 1.14
-  // on it sorts them by file and line. So each case runs whichever cell is next.
-  const CellSpec* running = nullptr;
-  auto next = cells.begin();
-  for (const CellSpec* cell : cells) {
-    register_case("cells", cell->name, *cell, [&] { executor.run(*(running = *next++)); });
-  }
-  GTEST_FLAG_SET(shuffle, true);  // So that nothing comes to rely on one version's order.
-  testing::TestEventListeners& listeners = testing::UnitTest::GetInstance()->listeners();
-  delete listeners.Release(listeners.default_result_printer());
-  listeners.Append(new Reporter{executor, running});
+  executor.queue(cells, std::make_unique<Reporter>(executor));
 
   const DriverInfo& info = driver.info;
   send(

@@ -53,6 +53,15 @@ void add_matrix(std::vector<CellSpec>& cells) {
   }
 }
 
+/// What the coverage hook goes by.
+void check_the_case_names_its_cell() {
+  const testing::TestResult& result =
+      *testing::UnitTest::GetInstance()->current_test_info()->result();
+  ASSERT_EQ(result.test_property_count(), 1);
+  EXPECT_STREQ(result.GetTestProperty(0).key(), "cell");
+  EXPECT_EQ(result.GetTestProperty(0).value(), cts::current_cell().name);
+}
+
 void add_node() {
   work();
   CUgraph graph{};
@@ -104,6 +113,7 @@ void fail_with_markup() {
 const bool added = cts::add_cells([] {
   std::vector<CellSpec> cells{
       {.name = "misc.adds_node", .body = add_node},
+      {.name = "misc.names_itself", .body = check_the_case_names_its_cell},
       {.name = "misc.releases_late", .body = release_late},
       {.name = "misc.keeps", .body = keep_for_process},
       {.name = "misc.alone", .body = [] { work(); }, .own_process = true},

@@ -37,6 +37,13 @@ def test_a_survivor_is_red(printed):
     assert "caught 1 of 2 faults" in done.stdout
 
 
+@pytest.mark.parametrize("seed", ["1", "2"])
+def test_the_catcher_is_named_whatever_order_googletest_takes(cts, seed):
+    fault = "user_object_is_never_destroyed"
+    done = cts("faults", fault, cts.good, GTEST_SHUFFLE="1", GTEST_RANDOM_SEED=seed)
+    assert re.search(rf"^caught .* {fault} +misc\.releases_late\n", done.stdout)
+
+
 def test_programs_must_catch_half(cts):
     assert cts("faults", "--random", "--count=2", "capture_mode_is_ignored").returncode == 1
 

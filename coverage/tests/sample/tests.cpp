@@ -1,10 +1,11 @@
-// Runs lib.cpp under the names that a worker of graphlet-cts would give its cells.
+// Runs lib.cpp in cases that name their cells as those of graphlet-cts do.
 
 #include <gtest/gtest.h>
 
 #include <cstdlib>
 #include <functional>
 #include <map>
+#include <string>
 #include <utility>
 
 #include "lib.hpp"
@@ -12,8 +13,13 @@
 namespace {
 
 struct SampleCell : testing::Test {
-  explicit SampleCell(std::function<void()> action) : body{std::move(action)} {}
-  void TestBody() override { body(); }
+  SampleCell(std::string cell, std::function<void()> action)
+      : name{std::move(cell)}, body{std::move(action)} {}
+  void TestBody() override {
+    RecordProperty("cell", name);
+    body();
+  }
+  std::string name;
   std::function<void()> body;
 };
 
@@ -33,8 +39,9 @@ int main(int argc, char** argv) {
       {"regression.letters", [] { EXPECT_EQ(parse("xx"), -1); }},
   };
   for (const auto& cell : cells) {
-    testing::RegisterTest("cells", cell.first.c_str(), nullptr, nullptr, __FILE__, __LINE__,
-                          [&]() -> testing::Test* { return new SampleCell{cell.second}; });
+    testing::RegisterTest(
+        "cells", cell.first.c_str(), nullptr, nullptr, __FILE__, __LINE__,
+        [&]() -> testing::Test* { return new SampleCell{cell.first, cell.second}; });
   }
   return RUN_ALL_TESTS();
 }
