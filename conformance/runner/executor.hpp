@@ -65,8 +65,4 @@ class Executor {
 void register_case(const std::string& suite, const std::string& test, const CellSpec& cell,
                    std::function<void()> body);
 
-/// The reason with which an opt-in cell is skipped.
-inline constexpr const char* opt_in_reason =
-    "opt-in: it may fault the device, so it runs only with --opt-in";
-
 }  // namespace cts

@@ -13,6 +13,7 @@
 #include "runner/drivers.hpp"
 #include "runner/faults_command.hpp"
 #include "runner/files.hpp"
+#include "runner/in_process.hpp"
 #include "runner/locations.hpp"
 #include "runner/merge.hpp"
 #include "runner/random_command.hpp"
@@ -96,7 +97,7 @@ class CommandLine {
     theirs.push_back(nullptr);
     testing::InitGoogleTest(&count, theirs.data());
     if (count > 1) throw std::runtime_error{fmt::format("GoogleTest does not take {}", theirs[1])};
-    return action_ ? action_() : run_in_process({run_.driver, run_.seed}, run_.opt_in);
+    return action_ ? action_() : run_in_process(run_.driver, run_.seed, run_.opt_in);
   }
 
  private:
@@ -280,7 +281,7 @@ class CommandLine {
 
   void add_worker() {
     CLI::App& worker =
-        add_command("worker", "", [this] { return run_worker({run_.driver, run_.seed}); });
+        add_command("worker", "", [this] { return run_worker(run_.driver, run_.seed); });
     worker.group("");  // Hidden: only the supervisor starts one.
     add_cell_options(worker);
   }

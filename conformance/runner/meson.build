@@ -38,6 +38,7 @@ runner_dep = declare_dependency(
     'faults_command.cpp',
     'files.cpp',
     'groups.cpp',
+    'in_process.cpp',
     'locations.cpp',
     'main.cpp',
     'merge.cpp',

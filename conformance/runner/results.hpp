@@ -19,6 +19,10 @@ enum class Outcome { pass, fail, skip, known_failure, unexpected_pass, crash, ti
 /// Whether the outcome makes a run exit with status 1.
 [[nodiscard]] bool is_red(Outcome outcome);
 
+/// The reason with which an opt-in cell is skipped.
+inline constexpr const char* opt_in_reason =
+    "opt-in: it may fault the device, so it runs only with --opt-in";
+
 struct CellResult {
   std::string name;
   Outcome outcome = Outcome::missing;

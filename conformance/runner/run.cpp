@@ -11,7 +11,6 @@
 
 #include "runner/baseline.hpp"
 #include "runner/config.hpp"
-#include "runner/executor.hpp"
 #include "runner/expectations.hpp"
 #include "runner/files.hpp"
 #include "runner/locations.hpp"

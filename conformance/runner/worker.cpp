@@ -99,29 +99,15 @@ void become_worker() {
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
 }
 
-void run_alone_or_skip(Executor& executor, const CellSpec& cell, bool opt_in) {
-  if (cell.opt_in && !opt_in) GTEST_SKIP() << opt_in_reason;
-  if (executor.broken()) GTEST_SKIP() << "an earlier cell left the context unusable";
-  if ((cell.own_process || cell.opt_in) &&
-      testing::UnitTest::GetInstance()->test_to_run_count() > 1) {
-    GTEST_SKIP() << "it needs a process of its own: select it alone, or use `graphlet-cts run`";
-  }
-  executor.run(cell);
-  if (!testing::Test::HasFailure()) return;
-  for (const Rule* rule : cell.rules) {
-    fmt::print("Rule {}: {} ({})\n", rule->name, rule->sentence, rule->source);
-  }
-}
-
 }  // namespace
 
-int run_worker(const WorkerOptions& options) {
+int run_worker(const std::string& driver_choice, std::uint64_t seed) {
   become_worker();
   StartedDriver driver;
   std::vector<const CellSpec*> cells;
   try {
     for (std::string name; std::getline(std::cin, name);) cells.push_back(&cell_named(name));
-    driver = start_driver(options.driver);
+    driver = start_driver(driver_choice);
     trace_driver_calls(call_trace_descriptor);
   } catch (const std::exception& error) {
     const bool no_gpu = dynamic_cast<const NoGpu*>(&error) != nullptr;
@@ -129,7 +115,7 @@ int run_worker(const WorkerOptions& options) {
     return 2;
   }
 
-  Executor executor{driver.context, options.seed};
+  Executor executor{driver.context, seed};
   executor.queue(cells, std::make_unique<Reporter>(executor));
 
   const DriverInfo& info = driver.info;
@@ -139,26 +125,6 @@ int run_worker(const WorkerOptions& options) {
   // Failures have gone out as records. Any other status than 0 means that the process went wrong.
   [[maybe_unused]] const int failed = cells.empty() ? 0 : RUN_ALL_TESTS();
   return 0;
-}
-
-int run_in_process(const WorkerOptions& options, bool opt_in) {
-  std::optional<Executor> executor;
-  for (const CellSpec& cell : all_cells()) {
-    const std::size_t dot = cell.name.find('.');
-    register_case(cell.name.substr(0, dot), cell.name.substr(dot + 1), cell,
-                  [&executor, &cell, opt_in] { run_alone_or_skip(*executor, cell, opt_in); });
-  }
-  if (GTEST_FLAG_GET(list_tests)) return RUN_ALL_TESTS();
-
-  const StartedDriver driver = start_driver(options.driver);
-  executor.emplace(driver.context, options.seed);
-  fmt::print("Running on {}\n", describe(driver.info));
-  const int status = RUN_ALL_TESTS();
-  if (testing::UnitTest::GetInstance()->test_to_run_count() == 0) {
-    throw std::runtime_error{"the filter matches no cell"};
-  }
-  fmt::print("Ran on {}\n", describe(driver.info));
-  return status;
 }
 
 }  // namespace cts

@@ -1,4 +1,4 @@
-// The two ways in which a process runs cells itself.
+// `graphlet-cts worker`: a process that runs cells for the supervisor.
 #pragma once
 
 #include <cstdint>
@@ -6,16 +6,8 @@
 
 namespace cts {
 
-struct WorkerOptions {
-  std::string driver = "auto";
-  std::uint64_t seed = 0;
-};
-
-/// Under a supervisor: runs the cells named on standard input, in that order, and sends a record
-/// for each. Stops after one that breaks the context.
-int run_worker(const WorkerOptions& options);
-
-/// As a plain GoogleTest program, for a debugger or an IDE. Expectations do not apply.
-int run_in_process(const WorkerOptions& options, bool opt_in);
+/// Runs the cells named on standard input, in that order, and sends a record for each. Stops after
+/// one that breaks the context.
+int run_worker(const std::string& driver_choice, std::uint64_t seed);
 
 }  // namespace cts
