@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from . import CoverageError
-from .measure import sha256
-from .profile import File, Line, Profile
+from .profile import File, Line, Profile, sha256
 
 MARKER = re.compile(r"\bLCOV_EXCL_(\w+)\W*(.*)")
 

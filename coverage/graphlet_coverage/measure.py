@@ -1,6 +1,5 @@
 """Turns a build's notes and its tests' journals into a profile."""
 
-import hashlib
 import json
 import re
 from collections import Counter, defaultdict
@@ -10,7 +9,7 @@ from pathlib import Path
 from . import CoverageError, gcov
 from .flow import Function, Place
 from .journal import Recording
-from .profile import File, Line, Profile, Run, to_bits
+from .profile import File, Line, Profile, Run, sha256, to_bits
 
 # Such a line holds only destructors. Any decision on it is whether an exception is under way.
 PUNCTUATION = re.compile(rb"[\s{}();,]*(//.*)?")
@@ -64,11 +63,6 @@ def measure(recording: Recording, root: Path, runs: list[Run]) -> Profile:
                 [] if cleanup or CATCH.match(text) else branches.get(place, []),
             )
     return Profile(f"g++ {objects[0].gcc_major}", runs, tests, files)
-
-
-def sha256(source: bytes) -> str:
-    """The same for a checkout with either kind of line end."""
-    return hashlib.sha256(source.replace(b"\r\n", b"\n")).hexdigest()
 
 
 def _check_fresh(notes: gcov.Notes) -> None:

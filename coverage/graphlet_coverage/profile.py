@@ -1,6 +1,7 @@
 """Measured coverage, in a form that needs neither the build nor its compiler."""
 
 import gzip
+import hashlib
 import json
 import shlex
 import zlib
@@ -25,6 +26,11 @@ def to_bits(indices: Iterable[int], size: int) -> int:
 
 def from_bits(bits: int) -> Iterator[int]:
     return (index for index, digit in enumerate(reversed(f"{bits:b}")) if digit == "1")
+
+
+def sha256(source: bytes) -> str:
+    """The same for a checkout with either kind of line end."""
+    return hashlib.sha256(source.replace(b"\r\n", b"\n")).hexdigest()
 
 
 @dataclass

@@ -7,8 +7,7 @@ import pytest
 from graphlet_coverage import CoverageError
 from graphlet_coverage.__main__ import main
 from graphlet_coverage.listing import Ratio, branch_ratio, line_ratio, read_listings
-from graphlet_coverage.measure import sha256
-from graphlet_coverage.profile import File, Line, Profile, load, save
+from graphlet_coverage.profile import File, Line, Profile, load, save, sha256
 from graphlet_coverage.report import Threshold
 from graphlet_coverage.tracefile import summary
 
