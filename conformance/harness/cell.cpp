@@ -83,8 +83,6 @@ const std::vector<CellSpec>& all_cells() {
   return cells;
 }
 
-const CellSpec& current_cell() { return running("current_cell()").cell(); }
-
 void note(std::string_view key, std::string_view value) { running("note()").add_note(key, value); }
 
 void after_cell(std::function<void()> action) {

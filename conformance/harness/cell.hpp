@@ -37,9 +37,6 @@ bool add_cells(std::function<std::vector<CellSpec>()> list);
 /// Every cell, sorted by name. Throws on a duplicate or malformed name.
 const std::vector<CellSpec>& all_cells();
 
-/// The cell that is running. Throws outside one.
-const CellSpec& current_cell();
-
 /// Records what the running cell saw where several results pass, so that runs can be compared:
 /// "verdict" is accepted or refused, and "route" is patched, updated or rebuilt. Values must not
 /// vary from run to run. Several values under one key are all kept.

@@ -28,7 +28,6 @@ CTS_RULE(copy_update_is_one_dimensional, cuGraphExecMemcpyNodeSetParams, "A node
 CTS_RULE(copy_update_keeps_memory_type, cuGraphExecUpdate, "An update cannot change the CUmemorytype of a copy's operand.");
 CTS_RULE(update_is_not_empty, cuGraphExecMemcpyNodeSetParams, "A copy or a memset cannot be updated to zero bytes.");
 CTS_RULE(memset_update_keeps_shape, cuGraphExecMemsetNodeSetParams, "An update cannot change the height of a memset, nor any dimension of a two-dimensional one.");
-CTS_RULE(memset_update_keeps_allocation_kind, cuGraphExecMemsetNodeSetParams, "A memset can move only to an allocation of the same kind.");
 CTS_RULE(batch_update_keeps_operations, cuGraphExecBatchMemOpNodeSetParams, "An update of a batch can change only addresses, values and the comparison of a wait.");
 CTS_RULE(update_keeps_semaphore_count, cuGraphExecUpdate, "An update cannot change how many semaphores a node has.");
 CTS_RULE(update_keeps_conditional, cuGraphExecUpdate, "An update cannot change the parameters of a conditional node itself.");

@@ -2,8 +2,6 @@
 // applies half of it writes wrong bytes and does not fault.
 #include "cells/driver/changes.hpp"
 
-#include <type_traits>
-
 namespace cts::raw {
 namespace {
 

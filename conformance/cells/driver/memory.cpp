@@ -1,8 +1,8 @@
 #include "cells/driver/memory.hpp"
 
-#include <cstdlib>
 #include <cstring>
 #include <map>
+#include <new>
 #include <stdexcept>
 
 #include "cells/driver/raw.hpp"

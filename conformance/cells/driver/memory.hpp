@@ -5,7 +5,6 @@
 #include <cuda.h>
 
 #include <cstddef>
-#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>

@@ -171,10 +171,10 @@ CUgraphNodeParams allocation_params(std::size_t bytes) {
   return params;
 }
 
-Allocation add_allocation(CUgraph graph, std::size_t bytes, const Nodes& after) {
+Allocation add_allocation(CUgraph graph, std::size_t bytes) {
   CUgraphNodeParams params = allocation_params(bytes);
   CUgraphNode node{};
-  CU_OK(GraphAddNode(&node, graph, after.data(), nullptr, after.size(), &params));
+  CU_OK(GraphAddNode(&node, graph, nullptr, nullptr, 0, &params));
   return {node, params.alloc.dptr};
 }
 

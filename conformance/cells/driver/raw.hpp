@@ -104,7 +104,7 @@ struct Allocation {
   CUdeviceptr address;
 };
 [[nodiscard]] CUgraphNodeParams allocation_params(std::size_t bytes);
-Allocation add_allocation(CUgraph graph, std::size_t bytes, const Nodes& after = {});
+Allocation add_allocation(CUgraph graph, std::size_t bytes);
 CUgraphNode add_free(CUgraph graph, CUdeviceptr address, const Nodes& after = {});
 
 /// A condition that starts each launch with `value`.

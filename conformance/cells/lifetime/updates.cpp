@@ -4,7 +4,6 @@
 
 #include "cells/lifetime/uses.hpp"
 #include "cells/support/checks.hpp"
-#include "cells/support/trace.hpp"
 
 namespace cts::scene {
 namespace {

@@ -7,7 +7,6 @@
 #include <ostream>
 
 #include "cells/support/checks.hpp"
-#include "cells/support/trace.hpp"
 
 namespace cts::scene {
 namespace {

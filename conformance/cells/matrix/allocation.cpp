@@ -1,6 +1,5 @@
 // Area `allocation`: the kinds of memory that a graph can allocate for itself.
 #include "harness/properties.hpp"
-#include "harness/routes.hpp"
 #include "harness/rules.hpp"
 #include "harness/workloads/nesting.hpp"
 

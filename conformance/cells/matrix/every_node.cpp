@@ -8,6 +8,7 @@
 
 #include "harness/nodes.hpp"
 #include "harness/properties.hpp"
+#include "harness/routes.hpp"
 #include "harness/rules.hpp"
 
 namespace cts::every_node {

@@ -2,7 +2,7 @@
 // areas `copy` and `node` run for each of their cells.
 #pragma once
 
-#include "harness/routes.hpp"
+#include "harness/workload.hpp"
 
 namespace cts::every_node {
 

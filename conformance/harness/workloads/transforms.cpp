@@ -60,7 +60,8 @@ void Transform::apply(const std::uint8_t* source, std::uint8_t* destination, boo
   }
 }
 
-gl::Kernel KernelWork::kernel_node(Version version, const Transform& transform) {
+gl::Kernel KernelWork::kernel_node(Version version) {
+  const Transform transform = Transform::of(version);
   const Launch& launch = launches_.at(static_cast<std::size_t>(version));
   const gl::Span from = src(version).span(transform.from);
   const gl::Span to = dst(version).span(transform.to);

@@ -39,10 +39,7 @@ class KernelWork : public Workload {
   gl::Params params(Version version) override { return kernel_node(version); }
 
  protected:
-  [[nodiscard]] gl::Kernel kernel_node(Version version) {
-    return kernel_node(version, Transform::of(version));
-  }
-  [[nodiscard]] gl::Kernel kernel_node(Version version, const Transform& transform);
+  [[nodiscard]] gl::Kernel kernel_node(Version version);
   void model(Version version, Images& memory) const override;
 
  private:
