@@ -8,7 +8,7 @@ harness_sources += files(
   'properties.cpp',
   'recorder.cpp',
   'routes.cpp',
-  'runtime_capturer.cpp',
+  'runtime.cpp',
   'workload.cpp',
   'workloads/copies.cpp',
   'workloads/fills.cpp',

@@ -61,11 +61,4 @@ class Capturer : public Recorder {
   gl::Capture capture_;
 };
 
-/// Records with the CUDA runtime's calls, so that every node is foreign to the library.
-class RuntimeCapturer : public Capturer {
- public:
-  using Capturer::Capturer;
-  gl::Node add(gl::Params params) override;
-};
-
 }  // namespace cts

@@ -1,10 +1,7 @@
 // Each kind of node as a program on the CUDA runtime would issue it.
-#include <cuda_runtime_api.h>
+#include "harness/runtime.hpp"
 
 #include <stdexcept>
-
-#include "harness/recorder.hpp"
-#include "harness/runtime.hpp"
 
 namespace cts {
 
