@@ -10,6 +10,7 @@ harness_sources += files(
   'routes.cpp',
   'runtime.cpp',
   'workload.cpp',
+  'workloads/allocations.cpp',
   'workloads/copies.cpp',
   'workloads/fills.cpp',
   'workloads/nesting.cpp',

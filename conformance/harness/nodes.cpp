@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/workloads/allocations.hpp"
 #include "harness/workloads/copies.hpp"
 #include "harness/workloads/fills.hpp"
 #include "harness/workloads/nesting.hpp"

@@ -1,7 +1,7 @@
 // Area `allocation`: the kinds of memory that a graph can allocate for itself.
 #include "harness/properties.hpp"
 #include "harness/rules.hpp"
-#include "harness/workloads/nesting.hpp"
+#include "harness/workloads/allocations.hpp"
 
 namespace cts {
 namespace {

@@ -1,4 +1,4 @@
-// Nodes that hold graphs, and the allocation and free nodes around a graph's own memory.
+// Nodes that hold graphs: children and conditionals.
 #pragma once
 
 #include "harness/workload.hpp"
@@ -9,15 +9,10 @@ namespace cts {
 [[nodiscard]] std::unique_ptr<Workload> make_child(const Setup& setup, gl::Ownership ownership);
 
 /// A conditional whose condition a kernel sets, to another value in each sub-case. Edits and
-/// updates change a kernel in its first branch. With `nested`, that branch is inside a second
+/// updates change a kernel in its first branch. With `nested`, that kernel is inside a second
 /// conditional.
 [[nodiscard]] std::unique_ptr<Workload> make_conditional(const Setup& setup,
                                                          gl::Conditional::Type type,
                                                          bool nested = false);
-
-/// A transform that passes through an allocation of the graph. The subject is either of its ends.
-[[nodiscard]] std::unique_ptr<Workload> make_allocation(const Setup& setup,
-                                                        const gl::Allocate& allocate);
-[[nodiscard]] std::unique_ptr<Workload> make_free(Setup setup);
 
 }  // namespace cts
