@@ -43,6 +43,13 @@ std::string probe_version() {
   return lacks_version(Since);
 }
 
+std::string probe_semaphores() {
+  if (device_attribute(CU_DEVICE_ATTRIBUTE_TIMELINE_SEMAPHORE_INTEROP_SUPPORTED) == 0) {
+    return "the device does not import timeline semaphores";
+  }
+  return why_no_semaphores();
+}
+
 std::string probe_gpu_code() {
   constexpr const char* ptx =
       ".version 7.0\n.target sm_75\n.address_size 64\n.visible .entry probe() { ret; }\n";
@@ -104,7 +111,7 @@ constexpr std::array capability_probes{
     CAPABILITY(launch_carveout, probe_version<12050>),
     CAPABILITY(wide_memory_operations,
                probe_attribute<CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS, 12000>),
-    CAPABILITY(semaphores, why_no_semaphores),
+    CAPABILITY(semaphores, probe_semaphores),
     CAPABILITY(gpu_code, probe_gpu_code),
     CAPABILITY(runtime, probe_runtime),
     CAPABILITY(cublas, probe_cublas),

@@ -107,16 +107,8 @@ class Device {
 }  // namespace vulkan
 
 std::string why_no_semaphores() {
-  const graphlet::Driver& cu = graphlet::driver();
-  CUdevice device{};
-  int supported = 0;
-  graphlet::check(cu.DeviceGet(&device, 0), "get device 0");
-  graphlet::check(cu.DeviceGetAttribute(
-                      &supported, CU_DEVICE_ATTRIBUTE_TIMELINE_SEMAPHORE_INTEROP_SUPPORTED, device),
-                  "ask whether the device imports timeline semaphores");
-  if (supported == 0) return "the device does not import timeline semaphores";
   try {
-    close(Semaphore{}.export_fd());
+    close(Semaphore{}.export_handle().handle.fd);
   } catch (const vulkan::Unavailable& reason) {
     return reason.what();
   }
@@ -146,17 +138,16 @@ void Semaphore::signal(std::uint64_t value) {
   vulkan::Device::get().call("vkSignalSemaphore", &info);
 }
 
-int Semaphore::export_fd() const {
+CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC Semaphore::export_handle() const {
   const vulkan::SemaphoreGetFdInfo info{.semaphore = semaphore_};
-  int fd = -1;
-  vulkan::Device::get().call("vkGetSemaphoreFdKHR", &info, &fd);
-  return fd;
+  CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC description{};
+  description.type = CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_FD;
+  vulkan::Device::get().call("vkGetSemaphoreFdKHR", &info, &description.handle.fd);
+  return description;
 }
 
 CUexternalSemaphore Semaphore::import() const {
-  CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC description{};
-  description.type = CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_FD;
-  description.handle.fd = export_fd();
+  const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC description = export_handle();
   CUexternalSemaphore handle{};
   const CUresult result = graphlet::driver().ImportExternalSemaphore(&handle, &description);
   if (result != CUDA_SUCCESS) close(description.handle.fd);

@@ -8,7 +8,7 @@
 
 namespace cts {
 
-/// Why no Semaphore can be made and imported here; empty if one can.
+/// Why Vulkan can export no Semaphore here; empty if it can.
 [[nodiscard]] std::string why_no_semaphores();
 
 /// A counter that only rises, shared by the host and device 0. Needs Capability::semaphores.
@@ -23,8 +23,8 @@ class Semaphore {
   /// Raises the counter to `value`, unless it is there already.
   void signal(std::uint64_t value);
 
-  /// A new file descriptor, of type TIMELINE_SEMAPHORE_FD. A successful import closes it.
-  [[nodiscard]] int export_fd() const;
+  /// What an import takes. It holds a new file descriptor, which a successful import closes.
+  [[nodiscard]] CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC export_handle() const;
   /// A new handle in the current context, which the caller destroys.
   [[nodiscard]] CUexternalSemaphore import() const;
 

@@ -71,10 +71,7 @@ Use use_event() {
 Use use_semaphore() {
   const auto exported = std::make_shared<Semaphore>(1);
   after_cell([exported] { gl::drain(); });
-  CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC description{
-      CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_FD};
-  description.handle.fd = exported->export_fd();
-  const gl::Semaphore semaphore{device(), description};
+  const gl::Semaphore semaphore{device(), exported->export_handle()};
   return {&follow(semaphore.handle()), gl::SemaphoreWait{{{semaphore, 1}}}};
 }
 

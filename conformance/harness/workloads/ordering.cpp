@@ -115,9 +115,7 @@ class WithSemaphores : public KernelWork {
 
   struct Timeline {
     Semaphore host;
-    gl::Semaphore imported{device(),
-                           {.type = CU_EXTERNAL_SEMAPHORE_HANDLE_TYPE_TIMELINE_SEMAPHORE_FD,
-                            .handle = {.fd = host.export_fd()}}};
+    gl::Semaphore imported{device(), host.export_handle()};
   };
   Timeline& timeline(Version version) { return timelines_.at(static_cast<std::size_t>(version)); }
   static std::uint64_t value(Version version) { return by(version, 5U, 9U); }
