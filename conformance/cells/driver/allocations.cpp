@@ -195,8 +195,7 @@ CUresult clone_allocation(Attempt& t) {
 
 CUresult embed_allocation(Attempt& t) {
   beside_allocation(t);
-  CUgraphNode node{};
-  return cu().GraphAddChildGraphNode(&node, new_graph(), nullptr, 0, t.graph);
+  return try_embed(t.graph);
 }
 
 CUresult instantiate_allocation_twice(Attempt& t) {
@@ -303,10 +302,7 @@ CUresult instantiate_moved(Attempt& t) {
 }
 
 CUresult embed_moved(Attempt& t) {
-  return use_moved(t, [](Attempt& /*t*/, CUgraph graph) {
-    CUgraphNode node{};
-    return cu().GraphAddChildGraphNode(&node, new_graph(), nullptr, 0, graph);
-  });
+  return use_moved(t, [](Attempt& /*t*/, CUgraph graph) { return try_embed(graph); });
 }
 
 CUresult update_from_moved(Attempt& t) {

@@ -84,8 +84,7 @@ CUresult clone_conditional(Attempt& t) {
 
 CUresult embed_conditional(Attempt& t) {
   conditional_if_bad(t);
-  CUgraphNode node{};
-  return cu().GraphAddChildGraphNode(&node, new_graph(), nullptr, 0, t.graph);
+  return try_embed(t.graph);
 }
 
 CUresult instantiate_conditional_twice(Attempt& t) {

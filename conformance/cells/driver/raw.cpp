@@ -96,6 +96,11 @@ CUresult try_clone(CUgraph graph) {
   return result;
 }
 
+CUresult try_embed(CUgraph child) {
+  CUgraphNode node{};
+  return cu().GraphAddChildGraphNode(&node, new_graph(), nullptr, 0, child);
+}
+
 CUresult try_update(CUgraphExec exec, CUgraph graph) {
   CUgraphExecUpdateResultInfo info{};
   return cu().GraphExecUpdate(exec, graph, &info);

@@ -79,6 +79,7 @@ using Nodes = std::vector<CUgraphNode>;
 /// These give only the verdict, and destroy what they made.
 [[nodiscard]] CUresult try_instantiate(CUgraph graph, cuuint64_t flags = 0);
 [[nodiscard]] CUresult try_clone(CUgraph graph);
+[[nodiscard]] CUresult try_embed(CUgraph child);
 [[nodiscard]] CUresult try_update(CUgraphExec exec, CUgraph graph);
 
 [[nodiscard]] Nodes nodes_of(CUgraph graph);

@@ -195,14 +195,9 @@ CELL(driver, child_is_a_copy, matrix().checks(rule::child_is_copied)) {
 }
 
 const Axis<Named<CUresult (*)(CUgraph)>> embedded_use{
-    "call",
-    {{"add_child",
-      [](CUgraph inner) {
-        CUgraphNode node{};
-        return cu().GraphAddChildGraphNode(&node, new_graph(), nullptr, 0, inner);
-      }},
-     {"clone", try_clone},
-     {"instantiate", [](CUgraph inner) { return try_instantiate(inner); }}}};
+    "call", {{"add_child", try_embed}, {"clone", try_clone}, {"instantiate", [](CUgraph inner) {
+                                                                return try_instantiate(inner);
+                                                              }}}};
 
 CELL(driver, embedded_graph,
      matrix(embedded_use).open(always(), "the documentation does not say what else it is for")) {

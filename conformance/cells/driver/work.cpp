@@ -340,16 +340,6 @@ bool same_semaphores(const Semaphores& work, const Params& read) {
 
 }  // namespace
 
-SemaphoreSignal& SemaphoreSignal::also(CUexternalSemaphore semaphore, std::uint64_t value) {
-  semaphores.push_back(semaphore);
-  values.emplace_back().params.fence.value = value;
-  return *this;
-}
-
-CUDA_EXT_SEM_SIGNAL_NODE_PARAMS SemaphoreSignal::typed() const {
-  return {semaphores.data(), values.data(), static_cast<unsigned>(values.size())};
-}
-
 CUgraphNodeParams SemaphoreSignal::params() const {
   CUgraphNodeParams result = blank(CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL);
   result.extSemSignal.extSemArray = semaphores.data();
@@ -382,16 +372,6 @@ bool SemaphoreSignal::is_in(CUgraphNode node) const {
 CUresult SemaphoreSignal::issue(CUstream stream) const {
   return cu().SignalExternalSemaphoresAsync(semaphores.data(), values.data(),
                                             static_cast<unsigned>(values.size()), stream);
-}
-
-SemaphoreWait& SemaphoreWait::also(CUexternalSemaphore semaphore, std::uint64_t value) {
-  semaphores.push_back(semaphore);
-  values.emplace_back().params.fence.value = value;
-  return *this;
-}
-
-CUDA_EXT_SEM_WAIT_NODE_PARAMS SemaphoreWait::typed() const {
-  return {semaphores.data(), values.data(), static_cast<unsigned>(values.size())};
 }
 
 CUgraphNodeParams SemaphoreWait::params() const {

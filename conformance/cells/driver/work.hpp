@@ -141,22 +141,29 @@ struct Batch final : Work {
   mutable std::vector<Operation> operations;  // The driver takes them as non-const.
 };
 
-struct SemaphoreSignal final : Work {
-  SemaphoreSignal& also(CUexternalSemaphore semaphore, std::uint64_t value);
-  CTS_RAW_WORK_OVERRIDES;
-  [[nodiscard]] CUDA_EXT_SEM_SIGNAL_NODE_PARAMS typed() const;
+/// The operands of a signal or of a wait.
+template <typename Value, typename NodeParams>
+struct SemaphoreWork : Work {
+  void also(CUexternalSemaphore semaphore, std::uint64_t value) {
+    semaphores.push_back(semaphore);
+    values.emplace_back().params.fence.value = value;
+  }
+  [[nodiscard]] NodeParams typed() const {
+    return {semaphores.data(), values.data(), static_cast<unsigned>(values.size())};
+  }
 
   mutable std::vector<CUexternalSemaphore> semaphores;
-  std::vector<CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS> values;
+  std::vector<Value> values;
 };
 
-struct SemaphoreWait final : Work {
-  SemaphoreWait& also(CUexternalSemaphore semaphore, std::uint64_t value);
+struct SemaphoreSignal final
+    : SemaphoreWork<CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS, CUDA_EXT_SEM_SIGNAL_NODE_PARAMS> {
   CTS_RAW_WORK_OVERRIDES;
-  [[nodiscard]] CUDA_EXT_SEM_WAIT_NODE_PARAMS typed() const;
+};
 
-  mutable std::vector<CUexternalSemaphore> semaphores;
-  std::vector<CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS> values;
+struct SemaphoreWait final
+    : SemaphoreWork<CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS, CUDA_EXT_SEM_WAIT_NODE_PARAMS> {
+  CTS_RAW_WORK_OVERRIDES;
 };
 
 /// A graph, copied in. It has no typed setter, and a capture cannot make one.
