@@ -57,22 +57,12 @@ gl::CaptureScope doomed(const Trace& trace, const Failure& by) {
   };
 }
 
-std::string exception_of(const std::function<void()>& call) {
-  try {
-    call();
-  } catch (const gl::MissingEntryPoint&) {
-    throw;
-  } catch (const std::runtime_error& error) {
-    return error.what();
-  }
-  return {};
-}
-
 CELL(capture, failure_frees_the_streams, failures) {
   const Trace trace;
   const gl::CaptureScope scope = doomed(trace, cell[failure]);
-  EXPECT_TRUE(holds(exception_of([&] { static_cast<void>(gl::capture(stream(), scope)); }),
-                    cell[failure].message));
+  EXPECT_TRUE(
+      holds(error_of<std::runtime_error>([&] { static_cast<void>(gl::capture(stream(), scope)); }),
+            cell[failure].message));
   ASSERT_FALSE(stream().capturing());
   ASSERT_FALSE(side_stream().capturing());
 
@@ -96,7 +86,8 @@ CELL(capture, failure_releases_what_was_recorded, failures) {
     node = c.add(gl::Memset{.dst = used});
     doomed(trace, cell[failure])(c);
   };
-  EXPECT_NE(exception_of([&] { static_cast<void>(gl::capture(stream(), scope)); }), "");
+  EXPECT_NE(error_of<std::runtime_error>([&] { static_cast<void>(gl::capture(stream(), scope)); }),
+            "");
   EXPECT_TRUE(buffer.expired());
   EXPECT_ERROR("belongs to a capture that failed", node.params());
 }
@@ -129,8 +120,9 @@ CELL(capture, failure_spares_the_target, matrix(failure, failed_target)) {
   const std::string before = graph.dot();
 
   const gl::CaptureScope scope = doomed(trace, cell[failure]);
-  EXPECT_TRUE(holds(exception_of([&] { gl::capture_into(target, stream(), scope, {last}); }),
-                    cell[failure].message));
+  EXPECT_TRUE(holds(
+      error_of<std::runtime_error>([&] { gl::capture_into(target, stream(), scope, {last}); }),
+      cell[failure].message));
   EXPECT_EQ(graph.dot(), before);
 
   gl::capture_into(target, stream(), [&](gl::Capture& c) { c.add(trace.step(2)); }, {last});

@@ -92,11 +92,6 @@ struct Unclonable {
   std::vector<Capability> needs;
 };
 
-void add_allocation_and_free(const gl::Graph& graph) {
-  const auto allocation = graph.add(gl::Allocate{.size = 64});
-  graph.add(gl::Free{allocation.params().memory}, {allocation});
-}
-
 // clang-format off
 const Axis<Unclonable> unclonable{"node", {
     {"allocation", add_allocation_and_free, "holds allocation node 1", {Capability::memory_pools}},

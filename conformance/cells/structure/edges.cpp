@@ -168,8 +168,7 @@ CELL(structure, memory_nodes_forbid_removal,
   const Nodes nodes = graph.nodes();
   graph.remove(nodes[2]);
 
-  const auto allocation = graph.add(gl::Allocate{.size = 64});
-  graph.add(gl::Free{allocation.params().memory}, {allocation});
+  add_allocation_and_free(graph);
   EXPECT_ERROR("its graph holds allocation node 3", graph.remove(nodes[1]));
   EXPECT_ERROR("its graph holds allocation node 3", graph.remove_edge(nodes[0], nodes[1]));
   EXPECT_EQ(trace.run(graph), "12");

@@ -242,16 +242,11 @@ struct Obstacle {
   std::vector<Capability> needs{};
 };
 
-void add_temporary(const gl::Graph& graph) {
-  const auto allocation = graph.add(gl::Allocate{.size = 64});
-  graph.add(gl::Free{allocation.params().memory}, {allocation});
-}
-
 // clang-format off
 const Axis<Obstacle> obstacle{"obstacle", {
     {"handle_out", [](auto&) {}, [](auto& exec) { static_cast<void>(exec.handle()); }, "its raw handle is out*rebuild()"},
     {"conditional", [](auto& g) { g.add(gl::Conditional{g.condition()}); }, [](auto&) {}, "conditional node 2*only one executable*rebuild()", {Capability::conditionals}},
-    {"allocation", add_temporary, [](auto&) {}, "allocation node 2*only one executable*rebuild()", {Capability::memory_pools}},
+    {"allocation", add_allocation_and_free, [](auto&) {}, "allocation node 2*only one executable*rebuild()", {Capability::memory_pools}},
     {"device_updatable", [](auto& g) { g.add(gl::Kernel{.function = kernel("nothing"), .attributes = {.device_updatable = true}}); }, [](auto&) {}, "device-updatable*rebuild()", {Capability::device_updates}},
 }};
 // clang-format on

@@ -16,17 +16,6 @@ testing::AssertionResult holds(const std::string& text, const std::string& patte
          << "expected \"" << pattern << "\", but got " << (text.empty() ? "nothing" : text);
 }
 
-std::string error_of(const std::function<void()>& call) {
-  try {
-    call();
-  } catch (const gl::MissingEntryPoint&) {
-    throw;
-  } catch (const gl::Error& error) {
-    return error.what();
-  }
-  return {};
-}
-
 void on_another_thread(const std::function<void()>& call) {
   std::exception_ptr thrown;
   std::thread{[&] {

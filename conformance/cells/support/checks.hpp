@@ -15,8 +15,18 @@ namespace cts::scene {
 /// Whether `text` holds `pattern`, in which * stands for anything.
 [[nodiscard]] testing::AssertionResult holds(const std::string& text, const std::string& pattern);
 
-/// The message of the library's error from `call`, which names its CUresult; empty without one.
-[[nodiscard]] std::string error_of(const std::function<void()>& call);
+/// The message of the error from `call`; empty without one. The library's names its CUresult.
+template <class Caught = gl::Error>
+[[nodiscard]] std::string error_of(const std::function<void()>& call) {
+  try {
+    call();
+  } catch (const gl::MissingEntryPoint&) {
+    throw;
+  } catch (const Caught& error) {
+    return error.what();
+  }
+  return {};
+}
 
 /// Runs `call` on a new thread, which has no context, and passes on what it throws.
 void on_another_thread(const std::function<void()>& call);

@@ -60,6 +60,11 @@ std::string Trace::run(const gl::Graph& graph) const {
 
 gl::Kernel delay() { return {.function = kernel("spin"), .args = {std::uint64_t{2'000'000}}}; }
 
+void add_allocation_and_free(const gl::Graph& graph) {
+  const auto allocation = graph.add(gl::Allocate{.size = 64});
+  graph.add(gl::Free{allocation.params().memory}, {allocation});
+}
+
 void launch_directly(const gl::Kernel& launch, const gl::Stream& on) {
   std::vector<void*> arguments;
   arguments.reserve(launch.args.size());

@@ -56,6 +56,9 @@ class Trace {
 /// A kernel that takes long enough for work that should have waited for it to overtake it.
 [[nodiscard]] gl::Kernel delay();
 
+/// Adds an allocation that nothing uses, and its free.
+void add_allocation_and_free(const gl::Graph& graph);
+
 /// Launches a kernel with a plain driver call, as code that knows nothing of the library does.
 void launch_directly(const gl::Kernel& launch, const gl::Stream& on = stream());
 
