@@ -72,6 +72,15 @@ class FailingExecutable : public ReferenceFixture, public testing::WithParamInte
     }
   }
 
+  /// A chain of `values`, rebuilt from a chain of 1 whose launch on a zeroed word is in flight.
+  [[nodiscard]] gl::Executable rebuilt_in_flight(const gl::Span& total, const Words& values) const {
+    stream.write(total, Words{0});
+    gl::Executable executable = chain(total, {1}).instantiate();
+    launch(executable);
+    executable.rebuild(chain(total, values));
+    return executable;
+  }
+
   [[nodiscard]] static bool allows(gl::Route route) {
     return GetParam() != Sight::raw_handle_out ||
            (route != gl::Route::patch && route != gl::Route::rebuild);
@@ -167,10 +176,7 @@ TEST_P(FailingExecutable, LaunchesOnceOrNotAtAllAfterARebuild) {
   const gl::Stream side{device};
   const gl::Span total = word(out, 0);
   for_each_fault([&](Fault& fault) {
-    stream.write(total, Words{0});
-    gl::Executable executable = chain(total, {1}).instantiate();
-    launch(executable);
-    executable.rebuild(chain(total, {2, 3}));
+    gl::Executable executable = rebuilt_in_flight(total, {2, 3});
     const auto launch_aside = [&] {
       executable.upload(side);
       executable.launch(side);
@@ -185,10 +191,7 @@ TEST_P(FailingExecutable, HandsOutItsHandleBehindTheLaunchesBeforeARebuild) {
   const gl::Stream side{device};
   const gl::Span total = word(out, 0);
   for_each_fault([&](Fault& fault) {
-    stream.write(total, Words{0});
-    gl::Executable executable = chain(total, {1}).instantiate();
-    launch(executable);
-    executable.rebuild(chain(total, {2}));
+    gl::Executable executable = rebuilt_in_flight(total, {2});
     fault.survived_by([&] {
       EXPECT_EQ(executable.options(), gl::ExecutableOptions{});
       static_cast<void>(executable.handle());

@@ -11,12 +11,6 @@ class RawEdits : public ReferenceFixture {
  protected:
   static void raw(CUresult result) { gl::check(result, "make a raw call"); }
 
-  static CUgraphNode add_raw(CUgraph graph, CUgraphNodeParams& params) {
-    CUgraphNode node = nullptr;
-    raw(gl::driver().GraphAddNode(&node, graph, nullptr, nullptr, 0, &params));
-    return node;
-  }
-
   /// A graph that the library knows only by reading it. A conditional cannot be cloned for that.
   [[nodiscard]] gl::Graph seen_afresh(const gl::Graph& graph) const {
     return gl::Graph::borrow(device, graph.handle());
@@ -211,7 +205,8 @@ TEST_F(Cuda13_2, AForeignConditionalIsNotCarriedOutOfACapture) {
     params.conditional = {.type = CU_GRAPH_COND_TYPE_IF, .size = 1, .ctx = device.context()};
     raw(gl::driver().GraphConditionalHandleCreate(&params.conditional.handle, c.graph().handle(),
                                                   device.context(), 0, 0));
-    add_raw(c.graph().handle(), params);
+    CUgraphNode node = nullptr;
+    raw(gl::driver().GraphAddNode(&node, c.graph().handle(), nullptr, nullptr, 0, &params));
   };
   EXPECT_ERROR(NOT_SUPPORTED, "conditional node 0 was made by raw calls",
                gl::capture_into(target, stream, record));
