@@ -38,8 +38,7 @@ std::string failure_text(const testing::TestPartResult& part, const CellSpec& ce
 /// Sends GoogleTest's events to the supervisor.
 class Reporter : public testing::EmptyTestEventListener {
  public:
-  Reporter(const Executor& executor, const CellSpec* const& running)
-      : executor_{&executor}, running_{&running} {}
+  explicit Reporter(const Executor& executor) : executor_{&executor} {}
 
   void OnTestStart(const testing::TestInfo& /*test*/) override {
     failures_ = 0;
@@ -49,7 +48,7 @@ class Reporter : public testing::EmptyTestEventListener {
   void OnTestPartResult(const testing::TestPartResult& part) override {
     if (part.failed()) {
       if (++failures_ <= most_failures)
-        send({Record::Kind::message, {failure_text(part, **running_)}});
+        send({Record::Kind::message, {failure_text(part, executor_->latest())}});
     } else if (part.skipped() && failures_ == 0) {
       send({Record::Kind::message, {part.summary()}});
     }
@@ -78,7 +77,6 @@ class Reporter : public testing::EmptyTestEventListener {
   static constexpr std::size_t most_failures = 5;
 
   const Executor* executor_;
-  const CellSpec* const* running_;
   std::size_t failures_ = 0;
   std::chrono::steady_clock::time_point start_;
 };
@@ -101,30 +99,15 @@ void become_worker() {
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
 }
 
-void run_alone_or_skip(Executor& executor, const CellSpec& cell, bool opt_in) {
-  if (cell.opt_in && !opt_in) GTEST_SKIP() << opt_in_reason;
-  if (executor.broken()) GTEST_SKIP() << "an earlier cell left the context unusable";
-  if ((cell.own_process || cell.opt_in) &&
-      testing::UnitTest::GetInstance()->test_to_run_count() > 1) {
-    GTEST_SKIP() << "it needs a process of its own: select it alone, or use `graphlet-cts run`";
-  }
-  executor.run(cell);
-  if (!testing::Test::HasFailure()) return;
-  for (const Rule* rule : cell.rules) {
-    fmt::print("Rule {}: {} ({})\n", rule->name, rule->sentence, rule->source);
-  }
-}
-
 }  // namespace
 
-int run_worker(const WorkerOptions& options) {
+int run_worker(const std::string& driver_choice, std::uint64_t seed) {
   become_worker();
   StartedDriver driver;
   std::vector<const CellSpec*> cells;
   try {
     for (std::string name; std::getline(std::cin, name);) cells.push_back(&cell_named(name));
-    driver = start_driver(options.driver);
-    if (options.install_layer) options.install_layer();
+    driver = start_driver(driver_choice);
     trace_driver_calls(call_trace_descriptor);
   } catch (const std::exception& error) {
     const bool no_gpu = dynamic_cast<const NoGpu*>(&error) != nullptr;
@@ -132,18 +115,8 @@ int run_worker(const WorkerOptions& options) {
     return 2;
   }
 
-  Executor executor{driver.context, options.seed};
-  // The supervisor knows results by their order, and GoogleTest may run its cases in any: from 1.14
-  // on it sorts them by file and line. So each case runs whichever cell is next.
-  const CellSpec* running = nullptr;
-  auto next = cells.begin();
-  for (const CellSpec* cell : cells) {
-    register_case("cells", cell->name, *cell, [&] { executor.run(*(running = *next++)); });
-  }
-  GTEST_FLAG_SET(shuffle, true);  // So that nothing comes to rely on one version's order.
-  testing::TestEventListeners& listeners = testing::UnitTest::GetInstance()->listeners();
-  delete listeners.Release(listeners.default_result_printer());
-  listeners.Append(new Reporter{executor, running});
+  Executor executor{driver.context, seed};
+  executor.queue(cells, std::make_unique<Reporter>(executor));
 
   const DriverInfo& info = driver.info;
   send(
@@ -152,27 +125,6 @@ int run_worker(const WorkerOptions& options) {
   // Failures have gone out as records. Any other status than 0 means that the process went wrong.
   [[maybe_unused]] const int failed = cells.empty() ? 0 : RUN_ALL_TESTS();
   return 0;
-}
-
-int run_in_process(const WorkerOptions& options, bool opt_in) {
-  std::optional<Executor> executor;
-  for (const CellSpec& cell : all_cells()) {
-    const std::size_t dot = cell.name.find('.');
-    register_case(cell.name.substr(0, dot), cell.name.substr(dot + 1), cell,
-                  [&executor, &cell, opt_in] { run_alone_or_skip(*executor, cell, opt_in); });
-  }
-  if (GTEST_FLAG_GET(list_tests)) return RUN_ALL_TESTS();
-
-  const StartedDriver driver = start_driver(options.driver);
-  if (options.install_layer) options.install_layer();
-  executor.emplace(driver.context, options.seed);
-  fmt::print("Running on {}\n", describe(driver.info));
-  const int status = RUN_ALL_TESTS();
-  if (testing::UnitTest::GetInstance()->test_to_run_count() == 0) {
-    throw std::runtime_error{"the filter matches no cell"};
-  }
-  fmt::print("Ran on {}\n", describe(driver.info));
-  return status;
 }
 
 }  // namespace cts

@@ -96,6 +96,11 @@ CUresult try_clone(CUgraph graph) {
   return result;
 }
 
+CUresult try_embed(CUgraph child) {
+  CUgraphNode node{};
+  return cu().GraphAddChildGraphNode(&node, new_graph(), nullptr, 0, child);
+}
+
 CUresult try_update(CUgraphExec exec, CUgraph graph) {
   CUgraphExecUpdateResultInfo info{};
   return cu().GraphExecUpdate(exec, graph, &info);
@@ -171,10 +176,10 @@ CUgraphNodeParams allocation_params(std::size_t bytes) {
   return params;
 }
 
-Allocation add_allocation(CUgraph graph, std::size_t bytes, const Nodes& after) {
+Allocation add_allocation(CUgraph graph, std::size_t bytes) {
   CUgraphNodeParams params = allocation_params(bytes);
   CUgraphNode node{};
-  CU_OK(GraphAddNode(&node, graph, after.data(), nullptr, after.size(), &params));
+  CU_OK(GraphAddNode(&node, graph, nullptr, nullptr, 0, &params));
   return {node, params.alloc.dptr};
 }
 

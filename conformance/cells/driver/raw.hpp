@@ -79,6 +79,7 @@ using Nodes = std::vector<CUgraphNode>;
 /// These give only the verdict, and destroy what they made.
 [[nodiscard]] CUresult try_instantiate(CUgraph graph, cuuint64_t flags = 0);
 [[nodiscard]] CUresult try_clone(CUgraph graph);
+[[nodiscard]] CUresult try_embed(CUgraph child);
 [[nodiscard]] CUresult try_update(CUgraphExec exec, CUgraph graph);
 
 [[nodiscard]] Nodes nodes_of(CUgraph graph);
@@ -104,7 +105,7 @@ struct Allocation {
   CUdeviceptr address;
 };
 [[nodiscard]] CUgraphNodeParams allocation_params(std::size_t bytes);
-Allocation add_allocation(CUgraph graph, std::size_t bytes, const Nodes& after = {});
+Allocation add_allocation(CUgraph graph, std::size_t bytes);
 CUgraphNode add_free(CUgraph graph, CUdeviceptr address, const Nodes& after = {});
 
 /// A condition that starts each launch with `value`.
