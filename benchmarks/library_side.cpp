@@ -14,9 +14,8 @@ class LibrarySide final : public Side {
   void build() override {
     graph_.emplace(rig_.device);
     for (std::uint32_t node = 0; node < workload_.nodes; ++node) {
-      with_params(node, [&](auto&& params) {
-        nodes_[node] = graph_->add(std::forward<decltype(params)>(params), predecessors_of(node));
-      });
+      with_params(
+          node, [&](auto params) { nodes_[node] = graph_->add(params(), predecessors_of(node)); });
     }
   }
 
@@ -80,17 +79,21 @@ class LibrarySide final : public Side {
     return rig_.numbers.subspan(values_[node] * word, word);
   }
 
+  /// Passes a function that makes the node's parameters, so that they are made in the call that
+  /// takes them, as in `graph.add(gl::Kernel{...})`.
   void with_params(std::uint32_t node, auto use) const {
-    gl::Span to = output_.subspan(node * word, word);
+    const auto to = [&] { return output_.subspan(node * word, word); };
     if (works_[node] == Work::kernel) {
-      use(gl::Kernel{.function = rig_.store, .args = {std::move(to), values_[node]}});
+      use([&] { return gl::Kernel{.function = rig_.store, .args = {to(), values_[node]}}; });
     } else if (works_[node] == Work::memset) {
-      use(gl::Memset{.dst = std::move(to), .value = values_[node], .element_size = word});
+      use([&] { return gl::Memset{.dst = to(), .value = values_[node], .element_size = word}; });
     } else {
-      const gl::Tag tag = works_[node] == Work::unified ? gl::Tag::unified : gl::Tag::device;
-      gl::Memcpy copy{.dst = std::move(to), .src = source_of(node)};
-      copy.dst.tag = copy.src.tag = tag;
-      use(std::move(copy));
+      use([&] {
+        gl::Memcpy copy{.dst = to(), .src = source_of(node)};
+        copy.dst.tag = copy.src.tag =
+            works_[node] == Work::unified ? gl::Tag::unified : gl::Tag::device;
+        return copy;
+      });
     }
   }
 
@@ -108,8 +111,8 @@ class LibrarySide final : public Side {
     return gl::capture(rig_.stream, [&](const gl::Capture& capture) {
       for (std::uint32_t node = 0; node < workload_.nodes; ++node) {
         if (!chain) capture.set_dependencies(predecessors_of(node));
-        with_params(node, [&](auto&& params) {
-          auto added = capture.add(std::forward<decltype(params)>(params));
+        with_params(node, [&](auto params) {
+          auto added = capture.add(params());
           if (keep_handles || !chain) nodes_[node] = std::move(added);
         });
       }

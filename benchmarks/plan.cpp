@@ -8,13 +8,15 @@ namespace {
 
 constexpr std::array<std::uint32_t, 5> every_size{1, 10, 100, 1'000, 10'000};
 
-/// Every sample waits for a launch, so large graphs get fewer. The chain of kernels, on which most
-/// targets are set, gets more.
-std::uint32_t rounds_for(const Workload& workload, std::uint32_t changed) {
+/// Every sample waits for a launch, so large graphs get fewer. Contests on which a target is set
+/// get more: the library's own choice of route, and small changes to a chain of kernels.
+std::uint32_t rounds_for(const Route& route, const Workload& workload, std::uint32_t changed) {
   const std::uint32_t rounds = workload.nodes <= 100 ? 41 : workload.nodes <= 1'000 ? 15 : 5;
   const bool kernel_chain = workload.work == Work::kernel && workload.shape == Shape::chain;
-  if (!kernel_chain || changed > 1) return rounds;
-  return rounds * (workload.nodes <= 100 ? 15 : workload.nodes <= 1'000 ? 7 : 3);
+  if (kernel_chain && changed <= 1) {
+    return rounds * (workload.nodes <= 100 ? 15 : workload.nodes <= 1'000 ? 7 : 3);
+  }
+  return &route == &route::update && workload.nodes >= 1'000 ? rounds * 3 : rounds;
 }
 
 /// One node, 1%, 10% and all.
@@ -33,7 +35,7 @@ std::vector<Contest> plan() {
   const auto add = [&](const Route& route, const Workload& workload,
                        const std::set<std::uint32_t>& counts) {
     for (const std::uint32_t changed : counts) {
-      contests.push_back({&route, workload, changed, rounds_for(workload, changed)});
+      contests.push_back({&route, workload, changed, rounds_for(route, workload, changed)});
     }
   };
 

@@ -23,6 +23,8 @@ harness_dep = declare_dependency(
   dependencies: harness_needs,
 )
 
+subdir('harness/tests')
+
 subdir('cells')
 cell_sources += regression_sources
 subdir('faults')
@@ -49,10 +51,8 @@ configure_file(
 # Meson tests. Those in suite `gpu` show as SKIP on a machine without one, except with --setup gpu.
 add_test_setup('gpu', env: {'GRAPHLET_REQUIRE_GPU': '1'})
 reports = meson.project_build_root() / 'reports/tests'
-agreement = fs.is_dir('baselines') ? ['--agree-with', meson.current_source_dir() / 'baselines'] : []
-if regression_names.length() > 0
-  cell_areas += 'regression'
-endif
+agreement = ['--agree-with', meson.current_source_dir() / 'baselines']
+cell_areas += 'regression'
 
 shard = get_option('shard')
 foreach area : shard == '' ? cell_areas : ['shard']

@@ -16,7 +16,7 @@
 namespace gl = graphlet;
 
 REGRESSION(update_memory_growth, "https://github.com/ROCm/rocm-systems/issues/10713",
-           cts::Isolation::own_process) {
+           cts::Isolation::own_device) {
   const gl::Device device;
   const gl::Stream stream{device};
   const gl::Module kernels{device, cts::kernel_image()};

@@ -32,12 +32,13 @@ gl::Driver idle(gl::Driver table) {
   };
   table.GraphCreate = create;
   table.GraphAddNode = create;
+  table.GraphAddKernelNode = create;
   table.GraphInstantiateWithParams = create;
   table.EventCreate = create;
   table.GraphDestroy = succeed;
   table.GraphExecDestroy = succeed;
-  table.GraphNodeSetParams = succeed;
-  table.GraphExecNodeSetParams = succeed;
+  table.GraphKernelNodeSetParams = succeed;
+  table.GraphExecKernelNodeSetParams = succeed;
   table.GraphExecUpdate = succeed;
   table.GraphLaunch = succeed;
   table.EventDestroy = succeed;

@@ -4,6 +4,7 @@
 
 #include "faults/ledger.hpp"
 #include "faults/lowering.hpp"
+#include "faults/typed_calls.hpp"
 
 namespace cts::faults {
 
@@ -30,6 +31,7 @@ const Fault& no_fault() {
 void install(const Fault& fault) {
   graphlet::Driver table = open_ledger(graphlet::driver());
   fault.seed(table);
+  redirect_typed_calls(table);
   graphlet::use_driver(table);
 }
 

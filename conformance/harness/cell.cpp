@@ -101,7 +101,7 @@ void wrap_create_for_process(std::function<void(const std::function<void()>&)> s
   process_scope() = std::move(scope);
 }
 
-CellRun::CellRun(const CellSpec& cell) : cell_{&cell} { active_run = this; }
+CellRun::CellRun() { active_run = this; }
 
 CellRun::~CellRun() { active_run = nullptr; }
 

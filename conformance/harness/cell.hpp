@@ -24,8 +24,9 @@ struct CellSpec {
   std::vector<Capability> needs;   ///< The cell is skipped, by name, where one is lacking.
   std::vector<const Rule*> rules;  ///< Named by its failures, and listed in the report.
   bool own_process = false;        ///< It may crash, or it reads process-wide counters.
-  bool opt_in = false;             ///< It may fault the device, so it runs only on request.
-  std::string link;                ///< A regression's bug report.
+  bool own_device = false;  ///< It reads device-wide counters, so no other cell runs meanwhile.
+  bool opt_in = false;      ///< It may fault the device, so it runs only on request.
+  std::string link;         ///< A regression's bug report.
   const char* file = "";
   int line = 0;
 };

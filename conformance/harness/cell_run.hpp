@@ -12,15 +12,13 @@
 
 namespace cts {
 
-/// While one exists, its cell is the running one. Any of the cell's threads may reach it.
+/// One exists while a cell runs. Any of the cell's threads may reach it.
 class CellRun {
  public:
-  explicit CellRun(const CellSpec& cell);
+  CellRun();
   ~CellRun();
   CellRun(const CellRun&) = delete;
   CellRun& operator=(const CellRun&) = delete;
-
-  [[nodiscard]] const CellSpec& cell() const { return *cell_; }
 
   void add_note(std::string_view key, std::string_view value);
   /// Each key with its distinct values, sorted and joined by commas.
@@ -31,7 +29,6 @@ class CellRun {
   [[nodiscard]] std::function<void()> pop_action();
 
  private:
-  const CellSpec* cell_;
   mutable std::mutex mutex_;
   std::map<std::string, std::set<std::string>> notes_;
   std::vector<std::function<void()>> actions_;

@@ -11,6 +11,7 @@ namespace cts {
 /// What a regression may name after its link, besides capabilities.
 enum class Isolation {
   own_process,  ///< It may crash, or it reads process-wide counters.
+  own_device,   ///< It reads device-wide counters. It gets a process of its own too.
   opt_in,       ///< It may fault the device.
 };
 
@@ -18,6 +19,7 @@ inline void require(CellSpec& cell, const char* link) { cell.link = link; }
 inline void require(CellSpec& cell, Capability capability) { cell.needs.push_back(capability); }
 inline void require(CellSpec& cell, Isolation isolation) {
   (isolation == Isolation::opt_in ? cell.opt_in : cell.own_process) = true;
+  if (isolation == Isolation::own_device) cell.own_device = true;
 }
 
 template <class... Needs>

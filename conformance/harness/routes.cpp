@@ -14,10 +14,11 @@ class RefusalCounter {
     below = gl::driver();
     refusals = 0;
     gl::Driver layer = below;
-    layer.GraphExecNodeSetParams = [](auto... in) {
-      return counted(below.GraphExecNodeSetParams(in...));
-    };
-    layer.GraphExecUpdate = [](auto... in) { return counted(below.GraphExecUpdate(in...)); };
+    count<&gl::Driver::GraphExecNodeSetParams>(layer);
+    count<&gl::Driver::GraphExecKernelNodeSetParams>(layer);
+    count<&gl::Driver::GraphExecMemcpyNodeSetParams>(layer);
+    count<&gl::Driver::GraphExecMemsetNodeSetParams>(layer);
+    count<&gl::Driver::GraphExecUpdate>(layer);
     gl::use_driver(layer);
   }
   RefusalCounter(const RefusalCounter&) = delete;
@@ -27,9 +28,13 @@ class RefusalCounter {
   static inline int refusals = 0;
 
  private:
-  static CUresult counted(CUresult result) {
-    refusals += result == CUDA_SUCCESS ? 0 : 1;
-    return result;
+  template <auto entry>
+  static void count(gl::Driver& layer) {
+    layer.*entry = [](auto... in) {
+      const CUresult result = (below.*entry)(in...);
+      refusals += result == CUDA_SUCCESS ? 0 : 1;
+      return result;
+    };
   }
   static inline gl::Driver below;
 };

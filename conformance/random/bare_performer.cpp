@@ -22,6 +22,7 @@ struct RawNode {
 struct RawLevel {
   CUgraph graph = nullptr;
   std::map<int, RawNode> nodes;
+  CUgraphNode counter = nullptr;  ///< In a loop's body, the kernel that counts it down.
 };
 
 struct HostWork {
@@ -371,6 +372,7 @@ class BarePerformer : public Performer {
       case Kind::staged:
         return add_staged(added, level.graph, after, node.work);
       case Kind::conditional:
+        if (level.counter != nullptr) after.insert(after.begin(), level.counter);
         return add_conditional(added, level.graph, after, node);
       case Kind::child:
         added.first = added.last = add_child(level.graph, after, node);
@@ -453,7 +455,7 @@ class BarePerformer : public Performer {
       std::array<void*, 2> arguments{&conditional.handle, &counter};
       CUgraphNodeParams count{.type = CU_GRAPH_NODE_TYPE_KERNEL};
       count.kernel = {kernel("count_down").handle(), 1, 1, 1, 1, 1, 1, 0, arguments.data()};
-      add_raw(added.branches[0].graph, {}, count);
+      added.branches[0].counter = add_raw(added.branches[0].graph, {}, count);
     }
     for (std::size_t i = 0; i < node.bodies.size(); ++i) {
       record(added.branches[i], node.bodies[i], Path::direct);

@@ -156,10 +156,8 @@ ENTRY_POINT(MemPoolGetAttribute, 11020, CUmemoryPool pool, CUmemPool_attribute a
   }
 }
 
-ENTRY_POINT(MemAllocFromPoolAsync, 11020, CUdeviceptr* address, std::size_t size, CUmemoryPool pool,
-            CUstream handle) {
+ENTRY_POINT(MemAllocAsync, 11020, CUdeviceptr* address, std::size_t size, CUstream handle) {
   Stream& stream = Stream::use(handle);
-  check_pool(pool);
   at(address) = 0;
   if (size == 0) return;
   if (stream.capture) {
@@ -183,10 +181,6 @@ ENTRY_POINT(MemAllocFromPoolAsync, 11020, CUdeviceptr* address, std::size_t size
     if (Block* allocated = Block::peek(id)) allocated->bytes = bytes;
     return Turn::done;
   }));
-}
-
-ENTRY_POINT(MemAllocAsync, 11020, CUdeviceptr* address, std::size_t size, CUstream stream) {
-  do_MemAllocFromPoolAsync(address, size, default_pool(), stream);
 }
 
 ENTRY_POINT(MemFreeAsync, 11020, CUdeviceptr address, CUstream handle) {

@@ -110,8 +110,6 @@ ENTRY_POINT(Init, 2000, unsigned flags) {
 
 ENTRY_POINT(DriverGetVersion, 2020, int* version) { at(version) = driver_version(); }
 
-ENTRY_POINT(DeviceGetCount, 2000, int* count) { at(count) = 1; }
-
 ENTRY_POINT(DeviceGet, 2000, CUdevice* device, int ordinal) {
   check_device(ordinal);
   at(device) = ordinal;

@@ -65,21 +65,4 @@ ENTRY_POINT(PointerGetAttributes, 7000, unsigned count, CUpointer_attribute* att
   for (unsigned i = 0; i < count; ++i) read_pointer_attribute(attributes[i], results[i], address);
 }
 
-ENTRY_POINT(MemGetAddressRange, 3020, CUdeviceptr* base, std::size_t* size, CUdeviceptr address) {
-  need_context();
-  const Block* block = known_block(address);
-  require(block != nullptr, CUDA_ERROR_NOT_FOUND, "no allocation holds the address");
-  if (base != nullptr) *base = block->base;
-  if (size != nullptr) *size = block->size;
-}
-
-ENTRY_POINT(MemHostGetDevicePointer, 3020, CUdeviceptr* result, void* pointer, unsigned flags) {
-  need_context();
-  const auto address = reinterpret_cast<CUdeviceptr>(pointer);
-  const Memory memory = memory_at(address);
-  require(flags == 0, "the flags must be 0");
-  require(memory == Memory::pinned || memory == Memory::registered, "the memory is not pinned");
-  at(result) = address;
-}
-
 }  // namespace reference

@@ -18,8 +18,7 @@ namespace cts {
 /// How workers are started and how long they are given.
 struct Supervision {
   std::vector<std::string> worker_arguments;  ///< What follows the program's name.
-  std::size_t jobs = 1;
-  double timeout = 60;  ///< Seconds for one cell.
+  double timeout = 60;                        ///< Seconds for one cell.
 };
 
 /// What the supervisor tells its caller as a run goes.

@@ -60,7 +60,7 @@ Executor::~Executor() { wrap_create_for_process({}); }
 void Executor::run(const CellSpec& cell) {
   latest_ = &cell;
   testing::Test::RecordProperty("cell", cell.name);  // For the coverage hook.
-  CellRun run{cell};
+  CellRun run;
   if (reference_) reference_.set_seed(stable_hash(cell.name, seed_));
   attempt(cell, [&] {
     graphlet::check(graphlet::driver().CtxSetCurrent(context_), "make the context current");

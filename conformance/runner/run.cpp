@@ -28,6 +28,9 @@ constexpr std::size_t patience = 60;
 constexpr std::size_t lost_worker_weight = 3;
 constexpr std::size_t timeout_weight = 12;
 
+/// A cell in a process of its own is nearly all the driver's start, which leaves the GPU idle.
+constexpr std::size_t starts_at_once = 4;
+
 constexpr std::size_t output_log_limit = std::size_t{16} << 20U;
 
 std::string utc_now() {
@@ -175,9 +178,11 @@ class SuiteRun : public Observer {
       }
     }
     cells = options_->shuffle ? shuffled(cells, *options_->shuffle) : spread_first(cells, patience);
-    supervision_.jobs =
-        options_->jobs != 0 ? options_->jobs : default_jobs(results_.driver, cells.size());
-    supervise(supervision_, deal(cells, supervision_.jobs), *this);
+    jobs_ = options_->jobs != 0 ? options_->jobs : default_jobs(results_.driver, cells.size());
+    const bool side_by_side = options_->jobs == 0 && results_.driver.kind == "cuda";
+    for (const Round& round : deal(cells, jobs_, side_by_side ? starts_at_once : jobs_)) {
+      if (!supervise(supervision_, round, *this)) break;
+    }
     if (!gave_up_) return;
     problem(fmt::format(
         "the run ended early, because the driver fails everything: no cell passed and {} did not. "
@@ -194,7 +199,7 @@ class SuiteRun : public Observer {
     terminal_.say(fmt::format("\nRunning {} of {} again, each alone", with_commas(alone.size()),
                               counted(red_.size(), "red cell")));
     rerunning_ = true;
-    supervise(supervision_, alone, *this);
+    supervise(supervision_, {alone, jobs_}, *this);
     const auto ran_red = [](const CellResult& cell) { return cell.alone && is_red(*cell.alone); };
     terminal_.say(fmt::format(
         "{} failed again", std::count_if(results_.cells.begin(), results_.cells.end(), ran_red)));
@@ -225,6 +230,7 @@ class SuiteRun : public Observer {
   Results results_;
   std::string output_log_;
   CellList red_;
+  std::size_t jobs_ = 1;
   std::size_t done_ = 0;
   std::size_t weight_ = 0;
   bool any_passed_ = false;

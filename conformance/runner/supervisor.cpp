@@ -47,26 +47,30 @@ DriverInfo probe_driver(const Supervision& supervision) {
   throw std::runtime_error{probe.start_failure()};
 }
 
-std::vector<CellList> deal(const CellList& cells, std::size_t jobs) {
-  std::vector<CellList> lists(jobs);
+std::vector<Round> deal(const CellList& cells, std::size_t jobs, std::size_t own_jobs) {
+  Round shared{std::vector<CellList>(jobs), jobs};
+  Round own_process{.jobs = own_jobs};
+  Round own_device;
   std::size_t dealt = 0;
   for (const CellSpec* cell : cells) {
-    if (cell->own_process || cell->opt_in) {
-      lists.push_back({cell});
+    if (cell->own_device || cell->opt_in) {
+      own_device.lists.push_back({cell});
+    } else if (cell->own_process) {
+      own_process.lists.push_back({cell});
     } else {
-      lists[dealt++ % jobs].push_back(cell);
+      shared.lists[dealt++ % jobs].push_back(cell);
     }
   }
-  std::erase_if(lists, [](const CellList& list) { return list.empty(); });
-  return lists;
+  std::erase_if(shared.lists, [](const CellList& list) { return list.empty(); });
+  return {shared, own_process, own_device};
 }
 
-void supervise(const Supervision& supervision, std::vector<CellList> lists, Observer& observer) {
-  std::deque<CellList> waiting{std::move_iterator{lists.begin()}, std::move_iterator{lists.end()}};
+bool supervise(const Supervision& supervision, const Round& round, Observer& observer) {
+  std::deque<CellList> waiting{round.lists.begin(), round.lists.end()};
   std::list<Batch> running;
   int failed_starts = 0;
   while (!(waiting.empty() && running.empty()) && !interrupted() && !observer.wants_to_stop()) {
-    for (; !waiting.empty() && running.size() < supervision.jobs; waiting.pop_front()) {
+    for (; !waiting.empty() && running.size() < round.jobs; waiting.pop_front()) {
       running.emplace_back(supervision, std::move(waiting.front()), observer);
     }
     wait_for_news(running);
@@ -77,13 +81,15 @@ void supervise(const Supervision& supervision, std::vector<CellList> lists, Obse
       }
       failed_starts = batch->driver() ? 0 : failed_starts + 1;
       if (failed_starts == most_failed_starts) {
-        return observer.problem("the run ended early, because the driver no longer starts: " +
-                                batch->start_failure());
+        observer.problem("the run ended early, because the driver no longer starts: " +
+                         batch->start_failure());
+        return false;
       }
       if (CellList rest = batch->remaining(); !rest.empty()) waiting.push_front(std::move(rest));
       batch = running.erase(batch);
     }
   }
+  return waiting.empty() && running.empty();
 }
 
 void catch_interruptions() {

@@ -11,13 +11,20 @@ namespace cts {
 /// Starts the driver in a worker and says what it is. Throws NoGpu or std::runtime_error.
 [[nodiscard]] DriverInfo probe_driver(const Supervision& supervision);
 
-/// Deals the cells to `jobs` long-lived workers, keeping their order, and gives each cell that
-/// needs it a worker of its own.
-[[nodiscard]] std::vector<CellList> deal(const CellList& cells, std::size_t jobs);
+/// Lists of cells, each for one worker, and how many of those may run at a time.
+struct Round {
+  std::vector<CellList> lists;
+  std::size_t jobs = 1;
+};
 
-/// Runs each list in a worker, replacing those that die. Returns, with no process left, when all
-/// cells have reported, or early if the observer asks, a signal comes or the driver stops starting.
-void supervise(const Supervision& supervision, std::vector<CellList> lists, Observer& observer);
+/// First the cells that share `jobs` long-lived workers, in their order. Then those that need a
+/// process of their own, `own_jobs` at a time; and last, one by one, those that need the device.
+[[nodiscard]] std::vector<Round> deal(const CellList& cells, std::size_t jobs,
+                                      std::size_t own_jobs);
+
+/// Runs each list in a worker, replacing those that die, and leaves no process. Returns false if it
+/// ends early: because the observer asks, a signal comes or the driver stops starting.
+bool supervise(const Supervision& supervision, const Round& round, Observer& observer);
 
 /// From now on SIGINT, SIGTERM and SIGHUP end supervise() and not the process.
 void catch_interruptions();

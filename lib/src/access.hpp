@@ -63,10 +63,10 @@ struct Access {
   }
   static const Owner& owner(const Condition& condition) { return condition.owner_; }
   static bool pageable(const Argument& argument) { return argument.pageable_; }
-  /// The two must be equally long.
+  /// The two must be equally long, and have one owner.
   static void copy_bytes(const Argument& from, Argument& to) {
     to.few_ = from.few_;
-    if (from.many_) to.many_ = from.many_;
+    if (from.is_large()) to.owner_ = from.owner_;
   }
 };
 

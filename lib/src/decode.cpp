@@ -25,8 +25,7 @@ const Kind& as_before(const Params& previous) {
   return kind != nullptr ? *kind : nothing;
 }
 
-template <class T>
-const T* element(const std::vector<T>& list, std::size_t index) {
+const auto* element(const auto& list, std::size_t index) {
   return index < list.size() ? &list[index] : nullptr;
 }
 

@@ -1,5 +1,7 @@
 #include "hazards.hpp"
 
+#include <algorithm>
+
 #include "access.hpp"
 #include "attributes.hpp"
 
@@ -30,12 +32,12 @@ Refusal operand_hazard(const Operand& from, Memory first, const Operand& to, con
   return {};
 }
 
-Refusal copy_hazard(const Params& from, FirstOperands first, const Params& to) {
+Refusal copy_hazard(const Params& from, Fixed fixed, const Params& to) {
   const auto* const was = std::get_if<Memcpy>(&from);
   if (was == nullptr) return {};
   const auto& now = std::get<Memcpy>(to);
-  Refusal found = operand_hazard(was->src, first.src, now.src, "source");
-  return found ? found : operand_hazard(was->dst, first.dst, now.dst, "destination");
+  Refusal found = operand_hazard(was->src, fixed.src, now.src, "source");
+  return found ? found : operand_hazard(was->dst, fixed.dst, now.dst, "destination");
 }
 
 Refusal conditional_hazard(const Conditional& from, const Conditional& to) {
@@ -49,18 +51,38 @@ Refusal conditional_hazard(const Conditional& from, const Conditional& to) {
   return {};
 }
 
+bool is_condition(const Argument& argument) {
+  return dynamic_cast<const ConditionState*>(argument.owner().get()) != nullptr;
+}
+
+Refusal condition_out_of_place() {
+  return {
+      "it would take a condition beside a conditional node in a loop, which can fault the device",
+      "Order them with an edge.", CUDA_ERROR_NOT_SUPPORTED};
+}
+
 }  // namespace
 
-FirstOperands::FirstOperands(const Params& params) {
+bool takes_condition(const Params& params) {
+  const auto* const kernel = std::get_if<Kernel>(&params);
+  return kernel != nullptr && std::ranges::any_of(kernel->args, is_condition);
+}
+
+[[gnu::noinline]] Refusal argument_hazard(Fixed fixed, const Argument& argument) {
+  return fixed.beside_conditional && is_condition(argument) ? condition_out_of_place() : Refusal{};
+}
+
+Fixed::Fixed(const Params& params) {
   if (const auto* copy = std::get_if<Memcpy>(&params)) {
     dst = copy->dst.memory();
     src = copy->src.memory();
   }
 }
 
-Refusal node_update_hazard(const Params& from, FirstOperands first, const Params& to) {
+Refusal node_update_hazard(const Params& from, Fixed fixed, const Params& to) {
+  if (fixed.beside_conditional && takes_condition(to)) return condition_out_of_place();
   const auto* const was = std::get_if<Kernel>(&from);
-  if (was == nullptr) return copy_hazard(from, first, to);
+  if (was == nullptr) return copy_hazard(from, fixed, to);
   const KernelAttributes& wanted = std::get<Kernel>(to).attributes;
   if (was->attributes == wanted) return {};
   const std::string_view changed = effective_change(was->attributes, wanted);
@@ -69,7 +91,8 @@ Refusal node_update_hazard(const Params& from, FirstOperands first, const Params
           "Edit the graph and update the executable from it.", CUDA_ERROR_NOT_SUPPORTED};
 }
 
-Refusal whole_update_hazard(const Params& from, FirstOperands first, const Params& to) {
+Refusal whole_update_hazard(const Params& from, Fixed fixed, const Params& to) {
+  if (fixed.beside_conditional && takes_condition(to)) return condition_out_of_place();
   if (const auto* was = std::get_if<Kernel>(&from)) {
     KernelAttributes wanted = std::get<Kernel>(to).attributes;
     if (was->attributes == wanted) return {};
@@ -89,7 +112,7 @@ Refusal whole_update_hazard(const Params& from, FirstOperands first, const Param
     return {"it cannot be read, so it cannot be checked", "Allow a rebuild.",
             CUDA_ERROR_NOT_SUPPORTED};
   }
-  return copy_hazard(from, first, to);
+  return copy_hazard(from, fixed, to);
 }
 
 Refusal disabling_hazard(const Params& params) {

@@ -6,21 +6,26 @@
 
 namespace graphlet::detail {
 
-/// The memory types that a copy had when it was instantiated, which fix how the driver runs it.
-struct FirstOperands {
-  FirstOperands() = default;
-  explicit FirstOperands(const Params& params);
+/// What a node keeps from its instantiation, through all updates.
+struct Fixed {
+  Fixed() = default;
+  explicit Fixed(const Params& params);
 
-  Memory dst = Memory::device;
-  Memory src = Memory::device;
+  /// The memory types that a copy had, which decide how the driver runs it.
+  Memory dst = Memory::device, src = Memory::device;
+  bool beside_conditional = false;  ///< See LoopSurvey.
 };
 
+[[nodiscard]] bool takes_condition(const Params& params);
+
+/// Why a kernel must not be given this argument.
+[[nodiscard]] Refusal argument_hazard(Fixed fixed, const Argument& argument);
+
 /// Why a node update must not make this change.
-[[nodiscard]] Refusal node_update_hazard(const Params& from, FirstOperands first, const Params& to);
+[[nodiscard]] Refusal node_update_hazard(const Params& from, Fixed fixed, const Params& to);
 
 /// Why cuGraphExecUpdate must not make this change.
-[[nodiscard]] Refusal whole_update_hazard(const Params& from, FirstOperands first,
-                                          const Params& to);
+[[nodiscard]] Refusal whole_update_hazard(const Params& from, Fixed fixed, const Params& to);
 
 /// Why this node must not be disabled.
 [[nodiscard]] Refusal disabling_hazard(const Params& params);

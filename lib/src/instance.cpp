@@ -6,6 +6,7 @@
 
 #include "calls.hpp"
 #include "explain_graph.hpp"
+#include "loops.hpp"
 #include "memory.hpp"
 #include "settle.hpp"
 
@@ -55,6 +56,8 @@ void Instance::follow(Tree& tree) {
     slots_.emplace_back(node);
     if (device_updatable(node.record.params)) device_updatable_.push_back(id);
   }
+  for (const Id id : survey_loops(tree).beside_conditional)
+    slots_[id].fixed.beside_conditional = true;
   node_of_.resize(tree.size());
   std::iota(node_of_.begin(), node_of_.end(), 0);
   std::erase_if(mappings_, [&](const Mapping& mapping) { return mapping.is_for(tree); });
@@ -181,7 +184,7 @@ void Instance::replace(const Node& node, Params&& params) {
     replace_child(id, *child, action);
     return;
   }
-  if (const Refusal hazard = node_update_hazard(slot.record.params, slot.first, params)) {
+  if (const Refusal hazard = node_update_hazard(slot.record.params, slot.fixed, params)) {
     action.refuse(hazard);
   }
   if (const CUresult result =
@@ -228,7 +231,7 @@ void Instance::replace_child(Id slot, const Child& child, const Action& action) 
     return found;
   };
   if (const Refusal hazard = first_refusal([](const Slot& old, const Params& now) {
-        return whole_update_hazard(old.record.params, old.first, now);
+        return whole_update_hazard(old.record.params, old.fixed, now);
       })) {
     action.refuse(hazard);
   }
@@ -256,6 +259,9 @@ void Instance::set_argument(const Node& node, std::size_t index, Argument&& valu
   auto& kernel = std::get<Kernel>(slots_[id].record.params);
   const Action action{"update", kernel, node.id(), in_place};
   check_new_argument(kernel, index, value, device_, action);
+  if (value.owner()) {
+    if (const Refusal hazard = argument_hazard(slots_[id].fixed, value)) action.refuse(hazard);
+  }
 
   const InContext scope{device_};
   if (const CUresult result = set_in_executable(raw_.handle, require_handle(id, action),

@@ -20,10 +20,10 @@ namespace graphlet::detail {
 struct Slot {
   Slot() = default;
   explicit Slot(const NodeState& node)
-      : handle{node.handle}, first{node.record.params}, record{node.record} {}
+      : handle{node.handle}, fixed{node.record.params}, record{node.record} {}
 
   CUgraphNode handle = nullptr;  ///< By which the driver knows it.
-  FirstOperands first;
+  Fixed fixed;
   bool disabled = false;
   bool overridden = false;  ///< It may differ from the graph that the executable last saw.
   Record record;

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "instance.hpp"
+#include "loops.hpp"
 #include "memory.hpp"
 
 namespace graphlet::detail {
@@ -85,6 +86,9 @@ RawExecutable instantiate(Tree& tree, const ExecutableOptions& options, bool may
   for (Id id = 0; id < tree.size(); ++id) {
     if (tree.has(id)) for_each_owner(tree.node(id).record, require_unsealed);
   }
+  refusal = survey_loops(tree).hazard;
+  if (refusal) return {};
+
   const BesideCapture scope{tree.device};
   CUDA_GRAPH_INSTANTIATE_PARAMS request{};
   if (options.auto_free) request.flags |= CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;

@@ -2,10 +2,10 @@
 #pragma once
 
 #include <algorithm>
+#include <graphlet/small_list.hpp>
 #include <span>
 
 #include "record.hpp"
-#include "small_list.hpp"
 
 namespace graphlet::detail {
 

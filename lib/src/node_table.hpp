@@ -16,7 +16,10 @@ struct NodeState {
   /// Takes Params, or one of its kinds.
   template <class Given>
   NodeState(CUgraphNode made, Id in, Given&& params, Links&& links)
-      : handle{made}, level{in}, record{std::forward<Given>(params)}, after{std::move(links)} {}
+      : handle{made},
+        level{in},
+        record{std::forward<Given>(params), nullptr},
+        after{std::move(links)} {}
 
   CUgraphNode handle = nullptr;  ///< Null once it has been removed.
   Id level = 0;
@@ -52,6 +55,10 @@ class NodeTable {
     if (size_ / per_block == blocks_.size()) blocks_.emplace_back().reserve(per_block);
     NodeState& state = blocks_.back().emplace_back(std::forward<Parts>(parts)...);
     ++size_;
+#ifdef PREFETCH
+    for (std::size_t at = 0; at < sizeof state; at += 64)
+      __builtin_prefetch(reinterpret_cast<const char*>(&state + 1) + at, 1);
+#endif
     return state;
   }
 

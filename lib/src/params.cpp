@@ -15,15 +15,16 @@ void take(T& field, const std::optional<T>& change) {
 
 }  // namespace
 
-Argument Argument::from_bytes(std::span<const std::byte> bytes) {
-  Argument argument;
-  argument.size_ = static_cast<std::uint32_t>(bytes.size());
-  if (bytes.size() <= argument.few_.size()) {
-    std::ranges::copy(bytes, argument.few_.begin());
-  } else {
-    argument.many_ = std::make_shared<const std::vector<std::byte>>(bytes.begin(), bytes.end());
+Argument::Argument(std::span<const std::byte> bytes, Owner owner)
+    : size_{static_cast<std::uint32_t>(bytes.size())}, owner_{std::move(owner)} {
+  if (!is_large()) {
+    std::ranges::copy(bytes, few_.begin());
+    return;
   }
-  return argument;
+  auto whole_of_it = std::make_shared<Large>();
+  whole_of_it->bytes.assign(bytes.begin(), bytes.end());
+  whole_of_it->owner = std::move(owner_);
+  owner_ = std::move(whole_of_it);
 }
 
 Argument::Argument(const Condition& condition)
@@ -32,10 +33,10 @@ Argument::Argument(const Condition& condition)
 }
 
 Argument Argument::with_owners(std::vector<Owner> owners) const {
-  detail::require_unsealed(owner_);
-  owners.push_back(owner_);
-  Argument keeper = *this;
-  keeper.owner_ = own(std::move(owners));
+  detail::require_unsealed(owner());
+  owners.push_back(owner());
+  Argument keeper{bytes(), own(std::move(owners))};
+  keeper.pageable_ = pageable_;
   return keeper;
 }
 

@@ -34,7 +34,7 @@ Refusal Instance::try_patch(Tree& tree, const Comparison& comparison) {
     if (comparison.only_numbers_differ(tree.node(id))) continue;
     const Slot& slot = slots_[slot_of[id]];
     if (Refusal hazard =
-            node_update_hazard(slot.record.params, slot.first, tree.node(id).record.params)) {
+            node_update_hazard(slot.record.params, slot.fixed, tree.node(id).record.params)) {
       return at_node(std::move(hazard), tree, id);
     }
   }

@@ -73,6 +73,8 @@ class Tree : public std::enable_shared_from_this<Tree> {
     return found;
   }
   [[nodiscard]] bool has(Id id) const { return nodes_.find(id) != nullptr; }
+  /// Whether it has never had a child or a branch.
+  [[nodiscard]] bool is_flat() const { return levels_.size() == 1; }
   /// One more than the highest id so far.
   [[nodiscard]] Id size() const { return nodes_.size(); }
   /// The node with this handle, or no_id.

@@ -70,7 +70,7 @@ Refusal Instance::try_whole(Tree& tree, const Comparison& comparison) {
     if (comparison.only_numbers_differ(tree.node(id))) continue;
     const Slot& slot = slots_[comparison.slot_of()[id]];
     if (Refusal hazard =
-            whole_update_hazard(slot.record.params, slot.first, tree.node(id).record.params)) {
+            whole_update_hazard(slot.record.params, slot.fixed, tree.node(id).record.params)) {
       return at_node(std::move(hazard), tree, id);
     }
   }

@@ -280,7 +280,7 @@ TEST_F(FailingInstantiation, APatchThatCannotBeRolledBackOwnsWhatItRunsAndIsRepa
   second.set_argument(1, words({4}));
   first.set_argument(1, words({3}));
   {
-    const FailingCalls layer{"GraphExecNodeSetParams", CUDA_ERROR_OUT_OF_MEMORY, 1};
+    const FailingCalls layer{"GraphExecKernelNodeSetParams", CUDA_ERROR_OUT_OF_MEMORY, 1};
     EXPECT_ERROR(OUT_OF_MEMORY, "the change to kernel node 1",
                  executable.update(graph, gl::Route::patch));
   }

@@ -92,7 +92,7 @@ Words Fixture::run(const gl::Graph& graph, const gl::Span& output) const {
   return run(executable, output);
 }
 
-gl::Kernel Fixture::kernel(const std::string& name, std::vector<gl::Argument> args) const {
+gl::Kernel Fixture::kernel(const std::string& name, gl::Arguments args) const {
   return {.function = module.function(name), .args = std::move(args)};
 }
 

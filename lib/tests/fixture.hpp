@@ -67,7 +67,7 @@ class Fixture : public Tidy {
   [[nodiscard]] Words run(gl::Executable& executable, const gl::Span& output) const;
   [[nodiscard]] Words run(const gl::Graph& graph, const gl::Span& output) const;
 
-  [[nodiscard]] gl::Kernel kernel(const std::string& name, std::vector<gl::Argument> args) const;
+  [[nodiscard]] gl::Kernel kernel(const std::string& name, gl::Arguments args) const;
   /// word = value
   [[nodiscard]] gl::Kernel store(const gl::Span& word, std::uint32_t value) const;
   /// word = word * 31 + value, so that the result tells the order.

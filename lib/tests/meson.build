@@ -13,6 +13,7 @@ library_tests = executable(
   'failing_resources_test.cpp',
   'fixture.cpp',
   'layer.cpp',
+  'loops_test.cpp',
   'main.cpp',
   'module_test.cpp',
   'other_drivers_test.cpp',

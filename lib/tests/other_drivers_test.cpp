@@ -105,6 +105,7 @@ TEST_F(OtherDrivers, ARefusalIsExplainedOnlyAsFarAsItsCauseIsKnown) {
   kernel.packed = kernel.attributes.cooperative = true;
   const Layer layer{[](gl::Driver& table) {
     table.GraphAddNode = [](auto...) { return CUDA_ERROR_INVALID_VALUE; };
+    table.GraphAddMemcpyNode = [](auto...) { return CUDA_ERROR_INVALID_VALUE; };
     table.Array3DGetDescriptor = [](CUDA_ARRAY3D_DESCRIPTOR* description, CUarray) {
       *description = {.Width = 4, .Format = CU_AD_FORMAT_NV12, .NumChannels = 3};
       return CUDA_SUCCESS;

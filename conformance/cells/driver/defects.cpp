@@ -72,12 +72,6 @@ void add_if(CUgraph graph, CUdeviceptr word) {
   add(add_conditional(graph, new_condition(graph, 1)).bodies[0], store(word, 2));
 }
 
-Graph clone_of(CUgraph graph) {
-  Graph clone;
-  CU_OK(GraphClone(clone.out(), graph));
-  return clone;
-}
-
 const Matrix with_a_clone =
     matrix().needs(Capability::conditionals).checks(rule::clone_is_independent);
 
@@ -99,27 +93,37 @@ CELL(driver, conditional_beside_cloned_child, with_a_clone.own_process()) {
   EXPECT_EQ(scene.read(0) + scene.read(1), 3U);
 }
 
+struct Loop {
+  Conditional conditional;
+  CUgraphNode counter;
+};
+
 /// A loop whose body holds only the kernel that counts it down.
-Conditional add_counted_loop(CUgraph graph, CUdeviceptr counter, const Nodes& after) {
+Loop add_counted_loop(CUgraph graph, CUdeviceptr rounds, const Nodes& after) {
   const CUgraphConditionalHandle again = new_condition(graph, 1);
   Conditional loop = add_conditional(graph, again, CU_GRAPH_COND_TYPE_WHILE, 1, after);
-  add(loop.bodies[0], Kernel{"count_down", {again, counter}});
-  return loop;
+  CUgraphNode counter = add(loop.bodies[0], Kernel{"count_down", {again, rounds}});
+  return {std::move(loop), counter};
 }
 
-// The smallest graph on which a random program has faulted the device.
-CELL(driver, nested_conditionals_relaunch,
-     matrix()
+const Axis<Named<bool>> behind_setter{"conditional",
+                                      {{"beside_setter", false}, {"behind_setter", true}}};
+
+// The fault is a race. The first loop and the disabled copy only give it the same timing each time.
+CELL(driver, conditional_in_loop,
+     matrix(behind_setter)
          .needs(Capability::conditionals)
-         .checks(rule::disabled_node_is_empty)
-         .opt_in()
-         .own_process()) {
+         .checks(rule::conditionals_nest)
+         .opt_in(behind_setter.is("beside_setter"))) {
   Scene scene;
   const Place counters = scene.place("device", "counters");
   const Graph graph = new_graph();
-  const Conditional first = add_counted_loop(graph, counters, {});
-  CUgraph body = add_counted_loop(graph, counters.plus(4), {first.node}).bodies[0];
-  const Conditional inner = add_conditional(body, new_condition(graph, 1));
+  const Loop first = add_counted_loop(graph, counters, {});
+  const Loop second = add_counted_loop(graph, counters.plus(4), {first.conditional.node});
+  CUgraph body = second.conditional.bodies[0];
+  const Conditional inner =
+      add_conditional(body, new_condition(graph, 1), CU_GRAPH_COND_TYPE_IF, 1,
+                      cell[behind_setter].value ? Nodes{second.counter} : Nodes{});
   CUgraphNode copy = add(body, Copy{scene.out(), scene.in(), 57}, {inner.node});
   const Exec exec = instantiate(graph);
   CU_OK(GraphNodeSetEnabled(exec, copy, 0));
@@ -129,9 +133,9 @@ CELL(driver, nested_conditionals_relaunch,
     issue(store(counters.plus(4), second_rounds), scene.stream());
   };
   const Outcome counted_down = scene.observe([&] { count_from(0, 0); });
-  for (std::uint32_t launch = 0; launch < 64 && !testing::Test::HasFailure(); ++launch) {
+  for (std::uint32_t launch = 0; launch < 256 && !testing::Test::HasFailure(); ++launch) {
     const auto run = [&] {
-      count_from(launch % 4, launch / 4 % 4);
+      count_from(launch / 8 % 4, launch % 8);
       CU_OK(GraphLaunch(exec, scene.stream()));
     };
     expect_same(scene.observe(run), counted_down, "the disabled node ran, or a loop ended early");

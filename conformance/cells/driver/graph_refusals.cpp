@@ -173,8 +173,7 @@ CUresult get_dependents_without_data(Attempt& t) {
 
 CUresult find_node_added_later(Attempt& t) {
   CUgraphNode early = add_empty(t.graph);
-  Graph clone;
-  CU_OK(GraphClone(clone.out(), t.graph));
+  const Graph clone = clone_of(t.graph);
   CUgraphNode late = add_empty(t.graph);
   t.ready();
   CUgraphNode found{};
@@ -184,8 +183,7 @@ CUresult find_node_added_later(Attempt& t) {
 CUresult find_node_removed_from_clone(Attempt& t) {
   CUgraphNode node = add_empty(t.graph);
   t.ready();
-  Graph clone;
-  CU_OK(GraphClone(clone.out(), t.graph));
+  const Graph clone = clone_of(t.graph);
   if (t.bad) CU_OK(GraphDestroyNode(nodes_of(clone).at(0)));
   CUgraphNode found{};
   return cu().GraphNodeFindInClone(&found, node, clone);

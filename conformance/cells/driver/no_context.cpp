@@ -37,7 +37,9 @@ CELL(driver, no_context,
                                     "event_record", "batch_write"),
                "one shape of each kind is enough")
          .open(always(), "the documentation does not say which graph calls need a context")
-         .checks(contextless_node.is("kernel"), rule::function_names_its_context)) {
+         .checks(contextless_node.is("kernel"), rule::function_names_its_context)
+         .own_process(contextless_node.is("kernel") &&
+                      !contextless_call.is("update_whole", "clone", "instantiate", "launch"))) {
   Scene scene;
   const auto work = cell[contextless_node].make(scene);
   const Prepared prepared{*work, scene.stream()};

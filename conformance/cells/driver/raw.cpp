@@ -89,6 +89,12 @@ CUresult try_instantiate(CUgraph graph, cuuint64_t flags) {
   return result;
 }
 
+Graph clone_of(CUgraph graph) {
+  Graph clone;
+  CU_OK(GraphClone(clone.out(), graph));
+  return clone;
+}
+
 CUresult try_clone(CUgraph graph) {
   CUgraph clone{};
   const CUresult result = cu().GraphClone(&clone, graph);

@@ -78,6 +78,7 @@ using Nodes = std::vector<CUgraphNode>;
 [[nodiscard]] Exec instantiate(CUgraph graph, cuuint64_t flags = 0);
 /// These give only the verdict, and destroy what they made.
 [[nodiscard]] CUresult try_instantiate(CUgraph graph, cuuint64_t flags = 0);
+[[nodiscard]] Graph clone_of(CUgraph graph);
 [[nodiscard]] CUresult try_clone(CUgraph graph);
 [[nodiscard]] CUresult try_embed(CUgraph child);
 [[nodiscard]] CUresult try_update(CUgraphExec exec, CUgraph graph);

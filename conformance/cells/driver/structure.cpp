@@ -98,8 +98,7 @@ CELL(driver, edge_data,
   CUgraphNodeParams params = second.params();
   CUgraphNode to{};
   CU_OK(GraphAddNode(&to, graph, &from, &data, 1, &params));
-  Graph clone;
-  CU_OK(GraphClone(clone.out(), graph));
+  const Graph clone = clone_of(graph);
 
   std::array<CUgraphEdgeData, 4> read{};
   std::array<CUgraphNode, 6> ends{};
@@ -161,8 +160,7 @@ CELL(driver, clone_is_deep, matrix().checks(rule::clone_is_independent)) {
   Graph graph = new_graph();
   CUgraphNode first = add(graph, mix(scene.word(), 1));
   CUgraphNode child = add(graph, Child{graph_of(mix(scene.word(), 2))}, {first});
-  Graph clone;
-  CU_OK(GraphClone(clone.out(), graph));
+  const Graph clone = clone_of(graph);
   CUgraphNode first_clone{};
   CUgraphNode child_clone{};
   CU_OK(GraphNodeFindInClone(&first_clone, first, clone));

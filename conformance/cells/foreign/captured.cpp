@@ -135,7 +135,7 @@ CELL(foreign, argument_can_be_redirected,
   gl::Executable exec = graph.instantiate();
 
   for (const auto& node : graph.nodes<gl::Kernel>()) {
-    const std::vector<gl::Argument> args = node.params().args;
+    const gl::Arguments args = node.params().args;
     for (std::size_t index = 0; index < args.size(); ++index) {
       if (args[index].bytes().size() != sizeof(CUdeviceptr)) continue;
       if (args[index].as<CUdeviceptr>() != operands.in.address()) continue;

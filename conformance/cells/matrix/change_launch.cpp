@@ -101,16 +101,19 @@ CELL(change, memset_width,
          .open(always(), "one row may change if it fits the work that was set aside for it")
          .checks(rule::update_is_true)) {
   const std::size_t rows = cell[memset_rows].value;
+  const char* const reason = rows > 1                          ? "more than one row"
+                             : cell[axis::mem].name == "graph" ? "hides its allocation"
+                                                               : "";
   for (std::size_t subcase = 0; subcase < memset_subcases_with_new_elements; ++subcase) {
     check_update(*make_memset({.dst = &cell[axis::mem], .subcase = subcase}, rows, true),
-                 path_named("explicit"), cell[axis::route],
-                 Prospect::of(cell, rows > 1 ? "more than one row" : ""));
+                 path_named("explicit"), cell[axis::route], Prospect::of(cell, reason));
   }
 }
 
 CELL(change, memset_width_on_path,
      matrix(axis::route, axis::path)
          .omit(axis::route.is("patch", "cheapest"), "the driver sees the node or the whole route")
+         .omit(axis::path.is("explicit"), "see change.memset_width")
          .open(always(), "one row may change if it fits the work that was set aside for it")
          .checks(rule::update_is_true)) {
   for (std::size_t subcase = 0; subcase < memset_subcases_with_new_elements; ++subcase) {

@@ -70,6 +70,11 @@ Matrix nodes() {
   return possible_nodes().omit(has_doubtful_word(), "it may not launch: see node.launch_batch");
 }
 
+/// For a test that does not look at the node itself.
+Matrix graphs() {
+  return nodes().omit(axis::node.is("free"), "its graph is that of the allocation");
+}
+
 Predicate node_uses_outer_allocation() {
   return kind_is({Is::memcpy, Is::memset}) && axis::mem.is("graph") && every_node::is_nested();
 }
@@ -110,7 +115,7 @@ void for_each_subcase(every_node::Check check, const Cell& cell, std::size_t mos
 
 }  // namespace
 
-CELL(node, replay, nodes().checks(rule::capture_runs_nothing)) {
+CELL(node, replay, graphs().checks(rule::capture_runs_nothing)) {
   for_each_subcase(every_node::replay, cell);
 }
 
@@ -159,7 +164,7 @@ CELL(node, disable,
   for_each_subcase(every_node::disable, cell);
 }
 
-CELL(node, outlive, nodes().checks(rule::launch_outlives_executable)) {
+CELL(node, outlive, graphs().checks(rule::launch_outlives_executable)) {
   for_each_subcase(every_node::outlive, cell);
 }
 

@@ -1,13 +1,7 @@
 test(
-  'harness',
-  executable(
-    'harness-tests',
-    '../../harness/tests/matrix_test.cpp',
-    '../../harness/tests/vulkan_abi_test.cpp',
-    'pieces_test.cpp',
-    # GoogleTest's main() comes first, so that the runner's is not linked.
-    dependencies: [dependency('gtest', main: true), runner_dep],
-  ),
+  'runner.pieces',
+  # GoogleTest's main() comes first, so that the runner's is not linked.
+  executable('pieces-test', 'pieces_test.cpp', dependencies: [dependency('gtest', main: true), runner_dep]),
   suite: 'unit',
 )
 

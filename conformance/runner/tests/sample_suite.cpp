@@ -59,7 +59,7 @@ void check_the_case_names_its_cell() {
       *testing::UnitTest::GetInstance()->current_test_info()->result();
   ASSERT_EQ(result.test_property_count(), 1);
   EXPECT_STREQ(result.GetTestProperty(0).key(), "cell");
-  EXPECT_EQ(result.GetTestProperty(0).value(), cts::current_cell().name);
+  EXPECT_STREQ(result.GetTestProperty(0).value(), "misc.names_itself");
 }
 
 void add_node() {

@@ -4,12 +4,14 @@
 #include <cuda.h>
 
 #include <array>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <graphlet/memory.hpp>
 #include <graphlet/module.hpp>
 #include <graphlet/resource.hpp>
+#include <graphlet/small_list.hpp>
 #include <memory>
 #include <optional>
 #include <span>
@@ -38,6 +40,8 @@ inline constexpr Dim3 no_cluster{0, 0, 0};
 /// The bytes of one kernel argument, and what they point to.
 class Argument {
  public:
+  /// No bytes, which no parameter takes.
+  Argument() = default;
   // NOLINTBEGIN(*-explicit-*): `.args = {buffer, 7}` is the point of this class
   /// Passes the address, and keeps the memory alive.
   Argument(Span span) : Argument{span.address(), Bytes{}} {
@@ -61,19 +65,24 @@ class Argument {
   Argument(const Argument&) = default;
   Argument& operator=(const Argument&) = default;
   // A moved-from argument has no bytes; otherwise it would pass for a borrowed address.
-  Argument(Argument&& other) noexcept { *this = std::move(other); }
+  Argument(Argument&& other) noexcept
+      : few_{other.few_},
+        size_{std::exchange(other.size_, 0)},
+        pageable_{other.pageable_},
+        owner_{std::move(other.owner_)} {}
   Argument& operator=(Argument&& other) noexcept {
     few_ = other.few_;
     size_ = std::exchange(other.size_, 0);
     pageable_ = other.pageable_;
-    many_ = std::move(other.many_);
     owner_ = std::move(other.owner_);
     return *this;
   }
   ~Argument() = default;
 
   /// Passes any bytes, such as a CUgraphExec.
-  [[nodiscard]] static Argument from_bytes(std::span<const std::byte> bytes);
+  [[nodiscard]] static Argument from_bytes(std::span<const std::byte> bytes) {
+    return {bytes, Owner{}};
+  }
   template <class T>
   [[nodiscard]] static Argument raw(const T& value) {
     return {value, Bytes{}};
@@ -86,7 +95,7 @@ class Argument {
   }
 
   [[nodiscard]] std::span<const std::byte> bytes() const noexcept {
-    return {many_ ? many_->data() : few_.data(), size_};
+    return {is_large() ? large().bytes.data() : few_.data(), size_};
   }
   /// Throws unless T has the argument's size.
   template <class T>
@@ -96,13 +105,17 @@ class Argument {
     std::memcpy(&value, bytes().data(), sizeof value);
     return value;
   }
-  [[nodiscard]] const Owner& owner() const noexcept { return owner_; }
+  [[nodiscard]] const Owner& owner() const noexcept { return is_large() ? large().owner : owner_; }
 
  private:
   friend detail::Access;
   struct Bytes {};
+  /// What does not fit in `few_`. It never changes, so copies share it.
+  struct Large : Resource {
+    std::vector<std::byte> bytes;
+    Owner owner;
+  };
 
-  Argument() = default;
   template <class T>
   Argument(const T& value, Bytes /*as*/) : size_{sizeof value} {
     if constexpr (sizeof value <= sizeof few_) {
@@ -111,14 +124,25 @@ class Argument {
       *this = from_bytes(std::as_bytes(std::span{&value, 1}));
     }
   }
+  Argument(std::span<const std::byte> bytes, Owner owner);
+  [[nodiscard]] bool is_large() const noexcept { return size_ > few_.size(); }
+  [[nodiscard]] const Large& large() const noexcept { return static_cast<const Large&>(*owner_); }
   [[nodiscard]] Argument with_owners(std::vector<Owner> owners) const;
   void require_size(std::size_t size) const;
 
   std::array<std::byte, 8> few_{};  // Pointers and numbers need no allocation.
   std::uint32_t size_ = 0;
   bool pageable_ = false;
-  std::shared_ptr<const std::vector<std::byte>> many_;
-  Owner owner_;
+  Owner owner_;  // Or the Large.
+};
+
+/// A kernel's arguments, in order: `{buffer, 7}`. It reads like a vector.
+class Arguments : public detail::SmallList<Argument, 4> {
+ public:
+  Arguments() = default;
+  template <std::convertible_to<Argument>... Values>
+  Arguments(Values&&... values)  // NOLINT(*-explicit-*,*-forwarding-reference-overload)
+      : SmallList{std::in_place, std::forward<Values>(values)...} {}
 };
 
 /// Memory for the L2 cache to favour. The range is only a hint, so nothing is kept alive.
@@ -159,7 +183,7 @@ struct Kernel {
   Dim3 grid;
   Dim3 block;
   unsigned shared_memory = 0;  ///< Dynamic shared memory per block, in bytes.
-  std::vector<Argument> args;
+  Arguments args;
   KernelAttributes attributes;
   bool packed = false;  ///< Hands the driver the arguments as one buffer, through `extra`.
 
@@ -168,7 +192,7 @@ struct Kernel {
     std::optional<Dim3> grid;
     std::optional<Dim3> block;
     std::optional<unsigned> shared_memory;
-    std::vector<Argument> args;  ///< All of them, or none to keep them. See also set_argument().
+    Arguments args;  ///< All of them, or none to keep them. See also set_argument().
     std::optional<KernelAttributes> attributes;  ///< All of them; the next three change one each.
     std::optional<Dim3> cluster;
     std::optional<bool> cooperative;

@@ -92,7 +92,7 @@ std::set<cts::Capability> run_driver_cells() {
     // Whether the driver is right is for graphlet-cts to say.
     testing::TestPartResultArray failures;
     const testing::ScopedFakeTestPartResultReporter quiet{&failures};
-    cts::CellRun run{cell};
+    cts::CellRun run;
     try {
       cell.body();
     } catch (const graphlet::Error& error) {
