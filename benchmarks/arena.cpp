@@ -1,32 +1,33 @@
 #include "arena.hpp"
 
 #include <algorithm>
-#include <chrono>
 #include <numeric>
+
+#include "profile.hpp"
 
 namespace bench {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-using Microseconds = std::chrono::duration<double, std::micro>;
-
 struct Sample {
   Microseconds host;
   Microseconds finished;
+  Profile profile;
 };
 
 Sample take_sample(const Route& route, const Contender& contender, Side& side) {
   side.advance();
   route.prepare(side);
   const Step timed = contender.timed;
+  start_profile();
   const Clock::time_point start = Clock::now();
   timed(side);
   const Clock::time_point returned = Clock::now();
+  Profile profile = finish_profile(returned - start);
   route.finish(side);
   side.wait();
   const Clock::time_point finished = Clock::now();
   side.verify();
-  return {returned - start, finished - start};
+  return {returned - start, finished - start, std::move(profile)};
 }
 
 void report(benchmark::State& state, const std::string& name, std::vector<Sample> samples,
@@ -36,6 +37,14 @@ void report(benchmark::State& state, const std::string& name, std::vector<Sample
   state.counters[name + ".q1"] = (samples[last / 4].*clock).count();
   state.counters[name + ".median"] = (samples[last / 2].*clock).count();
   state.counters[name + ".q3"] = (samples[last - last / 4].*clock).count();
+}
+
+/// The profile of the sample whose host time is the median.
+void report_profile(benchmark::State& state, const std::string& name, std::vector<Sample> samples) {
+  std::ranges::sort(samples, {}, &Sample::host);
+  for (const auto& [part, time] : samples[(samples.size() - 1) / 2].profile) {
+    state.counters[std::string{name}.append(".").append(part)] = time.count();
+  }
 }
 
 }  // namespace
@@ -73,6 +82,7 @@ void Arena::measure(benchmark::State& state, const Contest& contest) {
     const std::string name = route.contenders[index].name;
     report(state, name + ".host", samples[index], &Sample::host);
     report(state, name + ".finished", samples[index], &Sample::finished);
+    report_profile(state, name + ".profile", samples[index]);
   }
 }
 

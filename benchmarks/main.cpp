@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "arena.hpp"
+#include "profile.hpp"
 #include "reference/control.hpp"
 
 namespace bench {
@@ -21,9 +22,11 @@ constexpr bool optimised = false;
 #endif
 
 void print_help() {
-  std::cout << "graphlet-bench [--smoke] [--skip-status] [options of Google Benchmark]\n"
-               "  --smoke        only see that each benchmark runs: once, on a small graph\n"
-               "  --skip-status  with no GPU, exit 77 instead of 2\n\n";
+  std::cout
+      << "graphlet-bench [--profile] [--smoke] [--skip-status] [options of Google Benchmark]\n"
+         "  --profile      also split each median into the driver's calls and the rest\n"
+         "  --smoke        only see that each benchmark runs: once, on a small graph\n"
+         "  --skip-status  with no GPU, exit 77 instead of 2\n\n";
   benchmark::PrintDefaultHelp();
 }
 
@@ -48,6 +51,7 @@ int stop(const std::string& why, int status = could_not_run) {
 
 int run(int argc, char** argv) {
   benchmark::Initialize(&argc, argv, print_help);
+  const bool profile = take_flag(argc, argv, "--profile");
   const bool smoke = take_flag(argc, argv, "--smoke");
   const int no_gpu = take_flag(argc, argv, "--skip-status") ? skipped_by_meson : could_not_run;
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return could_not_run;
@@ -65,9 +69,11 @@ int run(int argc, char** argv) {
     return stop("this build is not optimised; configure one with -Dbuildtype=release");
   }
 
+  if (profile) time_driver_calls();
+
   benchmark::AddCustomContext("gpu", arena->device().name());
   benchmark::AddCustomContext("cuda_version", std::to_string(gl::driver().version));
-  benchmark::AddCustomContext("measured", smoke ? "no" : "yes");
+  benchmark::AddCustomContext("measured", smoke || profile ? "no" : "yes");
   for (const Contest& planned : plan()) {
     const Contest contest = smoke ? shrunk(planned) : planned;
     const auto body = [&arena, contest](benchmark::State& state) { arena->run(state, contest); };

@@ -23,6 +23,7 @@ graphlet_bench = executable(
   'library_side.cpp',
   'main.cpp',
   'plan.cpp',
+  'profile.cpp',
   'raw_side.cpp',
   'routes.cpp',
   'side.cpp',

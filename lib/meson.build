@@ -27,7 +27,7 @@ graphlet_lib = library(
   'src/instantiate.cpp',
   'src/issue.cpp',
   'src/launches.cpp',
-  'src/loops.cpp',
+  'src/lead_ins.cpp',
   'src/memory.cpp',
   'src/module.cpp',
   'src/node.cpp',

@@ -178,3 +178,16 @@ def test_without_a_gpu_it_says_why(run, driver, words):
     assert_no_report(bench(run.build, GRAPHLET_DRIVER=driver), run.reports, words)
     skipped = subprocess.run([BENCH, "--skip-status"], env={"GRAPHLET_DRIVER": driver})
     assert skipped.returncode == 77
+
+
+def test_a_profile_splits_each_median(tmp_path):
+    path = tmp_path / "profile.json"
+    only = "--benchmark_filter=^build/work=kernel/shape=chain/nodes=100/"
+    subprocess.run([BENCH, "--smoke", "--profile", only, f"--benchmark_out={path}"], check=True)
+    (entry,) = json.loads(path.read_text())["benchmarks"]
+    for side in ("raw", "library"):
+        prefix = f"{side}.profile."
+        parts = {k.removeprefix(prefix): t for k, t in entry.items() if k.startswith(prefix)}
+        assert {"own", "cuGraphCreate", "cuGraphAddKernelNode"} <= parts.keys()
+        assert "cuGraphLaunch" not in parts
+        assert sum(parts.values()) == pytest.approx(entry[f"{side}.host.median"])

@@ -76,7 +76,7 @@ CTS_RULE(trim_frees_idle_memory, cuDeviceGraphMemTrim, "A trim gives back the gr
 CTS_RULE(conditionals_cannot_be_cloned, cuGraphClone, "A graph with conditional nodes cannot be cloned.");
 CTS_RULE(conditionals_cannot_be_children, cuGraphAddChildGraphNode, "A graph with conditional nodes cannot become a child.");
 CTS_RULE(body_node_types, CUDA_CONDITIONAL_NODE_PARAMS, "A conditional body holds only kernel, empty, child graph, memset, copy and conditional nodes.");
-CTS_RULE(conditionals_nest, CUDA_CONDITIONAL_NODE_PARAMS, "A conditional body may hold conditional nodes as well as its other work.");
+CTS_RULE(loop_repeats, CUgraphConditionalNodeType, "A while node runs its body again and again, until its condition is zero.");
 CTS_RULE(body_memory_types, CUDA_CONDITIONAL_NODE_PARAMS, "Copies and memsets in a conditional body touch only memory that the device can reach, and no array.");
 CTS_RULE(body_count, CUDA_CONDITIONAL_NODE_PARAMS, "An if has one or two bodies, a while has one, and a switch at least one.");
 CTS_RULE(condition_belongs_to_graph, cuGraphConditionalHandleCreate, "A condition serves a node of the graph that it was made for, or of a graph within that.");

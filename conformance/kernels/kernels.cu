@@ -80,6 +80,15 @@ CTS_KERNEL(copy_word, Global<u32> dst, Global<const u32> src) {
 
 CTS_KERNEL(nothing, void) {}
 
+// dst = what `mix` would make of a to q, in their order.
+CTS_KERNEL(mix_many, Global<u32> dst, u32 a, u32 b, u32 c, u32 d, u32 e, u32 f, u32 g, u32 h, u32 i,
+           u32 j, u32 k, u32 l, u32 m, u32 n, u32 o, u32 p, u32 q) {
+  const u32 values[] = {a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, q};
+  u32 mixed = 0;
+  for (const u32 value : values) mixed = (mixed * 31) + value;
+  if (is_first_thread()) *dst = mixed;
+}
+
 CTS_KERNEL(report_launch, Global<cts::LaunchReport> out, u32 tag) {
   if (!is_first_thread()) return;
   *out = {grid_shape(), block_shape(), cluster_shape(), shared_bytes(), is_cooperative(), tag};

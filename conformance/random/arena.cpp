@@ -55,7 +55,7 @@ Arena::Arena() : staging_{gl::Buffer{device(), most_buffers * buffer_bytes, Memo
                            "transform_shared", "transform_cluster", "add"}) {
     functions_.push_back(kernel(name));
   }
-  static_cast<void>(kernel("count_down"));
+  for (const char* name : {"count_down", "nothing"}) static_cast<void>(kernel(name));
   side_stream().synchronize();
   stream().synchronize();
 }

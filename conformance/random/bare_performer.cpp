@@ -22,7 +22,7 @@ struct RawNode {
 struct RawLevel {
   CUgraph graph = nullptr;
   std::map<int, RawNode> nodes;
-  CUgraphNode counter = nullptr;  ///< In a loop's body, the kernel that counts it down.
+  CUgraphNode lead_in = nullptr;  ///< In a loop's body, what every other node follows.
 };
 
 struct HostWork {
@@ -364,6 +364,7 @@ class BarePerformer : public Performer {
   /// Adds the node after those of its dependencies that exist, with the bodies that it has.
   void add(RawLevel& level, const Node& node, Path path) {
     RawNodes after;
+    if (level.lead_in != nullptr) after.push_back(level.lead_in);
     for (const int from : node.after) {
       if (level.nodes.contains(from)) after.push_back(level.nodes[from].last);
     }
@@ -372,7 +373,6 @@ class BarePerformer : public Performer {
       case Kind::staged:
         return add_staged(added, level.graph, after, node.work);
       case Kind::conditional:
-        if (level.counter != nullptr) after.insert(after.begin(), level.counter);
         return add_conditional(added, level.graph, after, node);
       case Kind::child:
         added.first = added.last = add_child(level.graph, after, node);
@@ -433,6 +433,19 @@ class BarePerformer : public Performer {
     added.last = add_raw(graph, {added.last}, free);
   }
 
+  /// A node that both starts and ends a round can fault the device: see docs/driver-defects.md.
+  static void start_loop(RawLevel& body, CUgraphConditionalHandle again, const Work& work) {
+    const auto add_kernel = [&](const char* name, std::vector<void*> arguments,
+                                const RawNodes& after) {
+      CUgraphNodeParams params{.type = CU_GRAPH_NODE_TYPE_KERNEL};
+      params.kernel = {kernel(name).handle(), 1, 1, 1, 1, 1, 1, 0, arguments.data()};
+      return add_raw(body.graph, after, params);
+    };
+    CUdeviceptr counter = Arena::get().span(work.dst).address();
+    body.lead_in = add_kernel("nothing", {}, {});
+    add_kernel("count_down", {&again, &counter}, {body.lead_in});
+  }
+
   void add_conditional(RawNode& added, CUgraph graph, const RawNodes& after, const Node& node) {
     const Work& work = node.work;
     const bool loops = work.branching == Branching::while_loop;
@@ -450,13 +463,7 @@ class BarePerformer : public Performer {
     for (unsigned i = 0; i < conditional.size; ++i) {
       added.branches.push_back({conditional.phGraph_out[i]});
     }
-    if (loops) {
-      CUdeviceptr counter = Arena::get().span(work.dst).address();
-      std::array<void*, 2> arguments{&conditional.handle, &counter};
-      CUgraphNodeParams count{.type = CU_GRAPH_NODE_TYPE_KERNEL};
-      count.kernel = {kernel("count_down").handle(), 1, 1, 1, 1, 1, 1, 0, arguments.data()};
-      added.branches[0].counter = add_raw(added.branches[0].graph, {}, count);
-    }
+    if (loops) start_loop(added.branches[0], conditional.handle, work);
     for (std::size_t i = 0; i < node.bodies.size(); ++i) {
       record(added.branches[i], node.bodies[i], Path::direct);
     }

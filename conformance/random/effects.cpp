@@ -192,11 +192,6 @@ std::vector<Access> accesses(const Work& work) {
 
 std::vector<Access> accesses(const Node& node) {
   std::vector<Access> all = accesses(node.work);
-  if (node.work.kind == Kind::conditional) {
-    // A loop may run beside no other conditional: see docs/driver-defects.md.
-    constexpr BufferName conditions{Memory::graph, 0};
-    all.push_back({conditions, 0, 1, node.work.branching == Branching::while_loop});
-  }
   for (const Level& body : node.bodies) {
     for (const Node& inner : body) {
       for (const Access& access : accesses(inner)) all.push_back(access);

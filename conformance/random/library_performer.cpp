@@ -45,11 +45,6 @@ class Located {
 
   [[nodiscard]] const gl::GraphView& graph() const { return graph_; }
 
-  /// In a loop's body, the kernel that counts it down.
-  [[nodiscard]] Dependencies counter() const {
-    return {nodes_.begin(), nodes_.begin() + static_cast<std::ptrdiff_t>(skipped_)};
-  }
-
   [[nodiscard]] Ends ends(int name) const {
     std::size_t at = skipped_;
     const Node* node = level_->data();
@@ -237,14 +232,11 @@ class LibraryPerformer : public Performer {
     const auto cases = static_cast<unsigned>(branch_count(work.branching));
     gl::Node added = site.add(gl::Conditional{condition, work.branching, cases}, after);
     const std::vector<gl::GraphView> branches = added.as<gl::Conditional>().params().branches;
-    Dependencies counter;
     if (work.branching == Branching::while_loop) {
-      counter.emplace_back(
-          branches.at(0).add(gl::Kernel{.function = kernel("count_down"),
-                                        .args = {condition, span(work.dst, lease(node.given))}}));
+      branches.at(0).add(gl::Kernel{.function = kernel("count_down"),
+                                    .args = {condition, span(work.dst, lease(node.given))}});
     }
-    for (std::size_t i = 0; i < node.bodies.size(); ++i)
-      record({{branches.at(i)}}, node.bodies[i], counter);
+    for (std::size_t i = 0; i < node.bodies.size(); ++i) record({{branches.at(i)}}, node.bodies[i]);
     return added;
   }
 
@@ -266,12 +258,11 @@ class LibraryPerformer : public Performer {
   }
 
   /// Adds a whole level, at the sites in turn. They are all in one graph.
-  void record(const std::vector<Site>& sites, const Level& level,
-              const Dependencies& counter = {}) {
+  void record(const std::vector<Site>& sites, const Level& level) {
     std::map<int, Ends> added;
     std::vector<std::pair<int, int>> backward;
     for (const Node& node : level) {
-      Dependencies after = node.work.kind == Kind::conditional ? counter : Dependencies{};
+      Dependencies after;
       for (const int from : node.after) {
         if (added.contains(from)) {
           after.emplace_back(added[from].last);
@@ -304,7 +295,7 @@ class LibraryPerformer : public Performer {
 
   void add_step(const Step& step, const Located& level) {
     const Node node{.work = step.work, .given = model_->now()};
-    Dependencies after = step.work.kind == Kind::conditional ? level.counter() : Dependencies{};
+    Dependencies after;
     for (const int name : step.after) after.emplace_back(level.ends(name).last);
     if (step.path == Path::direct) {
       add({level.graph()}, node, after);

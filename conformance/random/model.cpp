@@ -358,11 +358,6 @@ Verdict Model::judge(const Step& step) const {
       break;
   }
   if (graph == nullptr) return Verdict::illegal;
-  const bool takes_graph =
-      step.verb == Verb::instantiate || step.verb == Verb::update || step.verb == Verb::rebuild;
-  // The race may be a loop's, which the library refuses.
-  if (takes_graph && holds(graph->nodes, Kind::conditional) && find_race(graph->nodes))
-    return Verdict::illegal;
   switch (step.verb) {
     case Verb::expose:
       return required_if(!bare());

@@ -40,8 +40,7 @@ enum class Kind : std::uint8_t {
   wait,         ///< For event number `value`, which no node records.
   staged,       ///< Four nodes: allocate, copy `src` in, copy out to `dst`, free.
   child,        ///< Runs `graph`.
-  conditional,  ///< Its condition starts as `value`. A while loop counts down the word at `dst`,
-                ///< before any conditional in its body runs.
+  conditional,  ///< Its condition starts as `value`. A while loop counts down the word at `dst`.
 };
 
 /// The kernels of kernels.cu that programs use.

@@ -145,7 +145,8 @@ Node GraphView::add(Params params, const std::vector<Dependency>& after) const {
 }
 
 template <detail::Common Kind>
-[[gnu::hot, gnu::flatten]] Node GraphView::add_common(Kind& params, const std::vector<Dependency>& after) const {
+[[gnu::hot, gnu::flatten]] Node GraphView::add_common(Kind& params,
+                                                      const std::vector<Dependency>& after) const {
   detail::Tree& tree = Access::tree(*this);
   detail::Links links = detail::links_to(tree, level_, after, "add a node");
   return Access::node(tree_, detail::add_common(tree, level_, params, std::move(links)));

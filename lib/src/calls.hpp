@@ -58,8 +58,8 @@ inline CUresult set_in_executable(CUgraphExec executable, CUgraphNode node,
   return driver().GraphExecKernelNodeSetParams(executable, node, &kernel.get());
 }
 
-inline CUresult set_in_executable(CUgraphExec executable, CUgraphNode node,
-                                               const Params& params, const Device& device) {
+inline CUresult set_in_executable(CUgraphExec executable, CUgraphNode node, const Params& params,
+                                  const Device& device) {
   if (const auto* kernel = std::get_if<Kernel>(&params)) {
     return set_in_executable(executable, node, EncodedKernel{*kernel});
   }

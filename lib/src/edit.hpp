@@ -23,7 +23,7 @@ void remove_node(Tree& tree, Id id);
                                       CUgraphNodeParams& raw, const Links& after);
 /// Throws, with the reason why the driver gave `result` for these parameters.
 [[noreturn, gnu::cold, gnu::noinline]] void refuse_node(Tree& tree, Id level, const Params& params,
-                                         const Action& action, CUresult result);
+                                                        const Action& action, CUresult result);
 
 void add_edge(Tree& tree, Id from, Id to, EdgeData data);
 void remove_edge(Tree& tree, Id from, Id to);

@@ -116,8 +116,7 @@ void replace_node(Tree& tree, Id id, Params&& params) {
 
 template <class Kind>
 void patch_node(Tree& tree, Id id, const typename Kind::Patch& patch) {
-  NodeState& node = tree.node(id);
-  tree.refresh(node);
+  NodeState& node = tree.node_to_edit(id);
   Kind& before = std::get<Kind>(node.record.params);
   Kind params = patched(before, patch);
   if (tree.exposed) [[unlikely]] {
@@ -131,8 +130,7 @@ template void patch_node<Memcpy>(Tree&, Id, const Memcpy::Patch&);
 template void patch_node<Memset>(Tree&, Id, const Memset::Patch&);
 
 void replace_argument(Tree& tree, Id id, std::size_t index, Argument&& value) {
-  NodeState& node = tree.node(id);
-  tree.refresh(node);
+  NodeState& node = tree.node_to_edit(id);
   auto& kernel = std::get<Kernel>(node.record.params);
   const Action action{"update", kernel, id};
   check_new_argument(kernel, index, value, tree.device, action);

@@ -34,8 +34,7 @@ class EncodedKernel {
     for (const Argument& argument : kernel.args) *next++ = pointer_to(argument);
   }
   /// With `value` in place of one argument.
-  EncodedKernel(const Kernel& kernel, std::size_t index,
-                                       const Argument& value)
+  EncodedKernel(const Kernel& kernel, std::size_t index, const Argument& value)
       : EncodedKernel{kernel} {
     if (kernel.packed) [[unlikely]] {
       pack(kernel, index, value);

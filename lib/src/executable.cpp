@@ -46,8 +46,8 @@ void Executable::replace(const Node& node, Params params) {
   instance().replace(node, std::move(params));
 }
 
-[[gnu::hot, gnu::flatten]] void Executable::set_argument(const NodeOf<Kernel>& node, std::size_t index,
-                                           Argument value) {
+[[gnu::hot, gnu::flatten]] void Executable::set_argument(const NodeOf<Kernel>& node,
+                                                         std::size_t index, Argument value) {
   instance().set_argument(node, index, std::move(value));
 }
 

@@ -51,26 +51,7 @@ Refusal conditional_hazard(const Conditional& from, const Conditional& to) {
   return {};
 }
 
-bool is_condition(const Argument& argument) {
-  return dynamic_cast<const ConditionState*>(argument.owner().get()) != nullptr;
-}
-
-Refusal condition_out_of_place() {
-  return {
-      "it would take a condition beside a conditional node in a loop, which can fault the device",
-      "Order them with an edge.", CUDA_ERROR_NOT_SUPPORTED};
-}
-
 }  // namespace
-
-bool takes_condition(const Params& params) {
-  const auto* const kernel = std::get_if<Kernel>(&params);
-  return kernel != nullptr && std::ranges::any_of(kernel->args, is_condition);
-}
-
-[[gnu::noinline]] Refusal argument_hazard(Fixed fixed, const Argument& argument) {
-  return fixed.beside_conditional && is_condition(argument) ? condition_out_of_place() : Refusal{};
-}
 
 Fixed::Fixed(const Params& params) {
   if (const auto* copy = std::get_if<Memcpy>(&params)) {
@@ -80,7 +61,6 @@ Fixed::Fixed(const Params& params) {
 }
 
 Refusal node_update_hazard(const Params& from, Fixed fixed, const Params& to) {
-  if (fixed.beside_conditional && takes_condition(to)) return condition_out_of_place();
   const auto* const was = std::get_if<Kernel>(&from);
   if (was == nullptr) return copy_hazard(from, fixed, to);
   const KernelAttributes& wanted = std::get<Kernel>(to).attributes;
@@ -92,7 +72,6 @@ Refusal node_update_hazard(const Params& from, Fixed fixed, const Params& to) {
 }
 
 Refusal whole_update_hazard(const Params& from, Fixed fixed, const Params& to) {
-  if (fixed.beside_conditional && takes_condition(to)) return condition_out_of_place();
   if (const auto* was = std::get_if<Kernel>(&from)) {
     KernelAttributes wanted = std::get<Kernel>(to).attributes;
     if (was->attributes == wanted) return {};

@@ -6,20 +6,13 @@
 
 namespace graphlet::detail {
 
-/// What a node keeps from its instantiation, through all updates.
+/// The memory types that a copy had at its instantiation, which decide how the driver runs it.
 struct Fixed {
   Fixed() = default;
   explicit Fixed(const Params& params);
 
-  /// The memory types that a copy had, which decide how the driver runs it.
   Memory dst = Memory::device, src = Memory::device;
-  bool beside_conditional = false;  ///< See LoopSurvey.
 };
-
-[[nodiscard]] bool takes_condition(const Params& params);
-
-/// Why a kernel must not be given this argument.
-[[nodiscard]] Refusal argument_hazard(Fixed fixed, const Argument& argument);
 
 /// Why a node update must not make this change.
 [[nodiscard]] Refusal node_update_hazard(const Params& from, Fixed fixed, const Params& to);

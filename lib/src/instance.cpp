@@ -6,7 +6,6 @@
 
 #include "calls.hpp"
 #include "explain_graph.hpp"
-#include "loops.hpp"
 #include "memory.hpp"
 #include "settle.hpp"
 
@@ -23,12 +22,13 @@ Instance::Instance(Tree& tree, const ExecutableOptions& options)
   const bool may_be_taken = tree.may_have_executable();
   follow(tree);  // First, because the driver's work drives the graph out of the cache.
   Refusal refusal;
-  raw_ = instantiate(tree, options, may_be_taken, refusal);
+  raw_ = instantiate(tree, may_be_taken, refusal);
   if (raw_.handle == nullptr) refusal.raise("instantiate the graph");
 }
 
 Instance::~Instance() {
-  const Owner everything = own(std::tuple{std::move(slots_), std::move(kept_), std::move(spares_)});
+  const Owner everything = own(std::tuple{std::move(slots_), std::move(kept_), std::move(spares_),
+                                          std::move(lead_in_spare_)});
   launches_.supersede(everything);
   // Twice, since this is the last chance. A driver that fails both times has lost its context.
   launches_.retire(raw_.handle);
@@ -56,8 +56,6 @@ void Instance::follow(Tree& tree) {
     slots_.emplace_back(node);
     if (device_updatable(node.record.params)) device_updatable_.push_back(id);
   }
-  for (const Id id : survey_loops(tree).beside_conditional)
-    slots_[id].fixed.beside_conditional = true;
   node_of_.resize(tree.size());
   std::iota(node_of_.begin(), node_of_.end(), 0);
   std::erase_if(mappings_, [&](const Mapping& mapping) { return mapping.is_for(tree); });
@@ -259,9 +257,6 @@ void Instance::set_argument(const Node& node, std::size_t index, Argument&& valu
   auto& kernel = std::get<Kernel>(slots_[id].record.params);
   const Action action{"update", kernel, node.id(), in_place};
   check_new_argument(kernel, index, value, device_, action);
-  if (value.owner()) {
-    if (const Refusal hazard = argument_hazard(slots_[id].fixed, value)) action.refuse(hazard);
-  }
 
   const InContext scope{device_};
   if (const CUresult result = set_in_executable(raw_.handle, require_handle(id, action),

@@ -47,11 +47,6 @@ struct RawExecutable {
   Cleanup destroy;
 };
 
-/// Instantiates a graph, or says why the driver will not. `may_be_taken` is whether the graph may
-/// have an executable already.
-[[nodiscard]] RawExecutable instantiate(Tree& tree, const ExecutableOptions& options,
-                                        bool may_be_taken, Refusal& refusal);
-
 class Instance {
  public:
   Instance(Tree& tree, const ExecutableOptions& options);
@@ -86,6 +81,9 @@ class Instance {
  private:
   struct Comparison;
 
+  /// Instantiates a graph, or says why the driver will not. `may_be_taken` is whether the graph may
+  /// have an executable already.
+  [[nodiscard]] RawExecutable instantiate(Tree& tree, bool may_be_taken, Refusal& refusal);
   /// Fills the slots for an instantiation of `tree`.
   void follow(Tree& tree);
   [[nodiscard]] Id slot_for(const Node& node) {
@@ -150,6 +148,7 @@ class Instance {
   std::vector<Mapping> mappings_;  // The first is for `latest_`.
   std::vector<Id> node_of_;        // The inverse of that first mapping.
   std::vector<Span> spares_;       // What disabled memsets write to. The last is the largest.
+  Span lead_in_spare_;             // See LeadIns.
 };
 
 }  // namespace graphlet::detail

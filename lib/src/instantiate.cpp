@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "instance.hpp"
-#include "loops.hpp"
+#include "lead_ins.hpp"
 #include "memory.hpp"
 
 namespace graphlet::detail {
@@ -80,25 +80,23 @@ Refusal explain_instantiation(Tree& tree, const ExecutableOptions& options, bool
 
 }  // namespace
 
-RawExecutable instantiate(Tree& tree, const ExecutableOptions& options, bool may_be_taken,
-                          Refusal& refusal) {
+RawExecutable Instance::instantiate(Tree& tree, bool may_be_taken, Refusal& refusal) {
   // A graph may have been given a Replay's memory while that was recording.
   for (Id id = 0; id < tree.size(); ++id) {
     if (tree.has(id)) for_each_owner(tree.node(id).record, require_unsealed);
   }
-  refusal = survey_loops(tree).hazard;
-  if (refusal) return {};
 
   const BesideCapture scope{tree.device};
+  const LeadIns lead_ins{tree, lead_in_spare_};
   CUDA_GRAPH_INSTANTIATE_PARAMS request{};
-  if (options.auto_free) request.flags |= CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
-  if (options.device_launch) request.flags |= CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH;
-  if (options.node_priority) request.flags |= CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY;
+  if (options_.auto_free) request.flags |= CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
+  if (options_.device_launch) request.flags |= CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH;
+  if (options_.node_priority) request.flags |= CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY;
 
   CUgraphExec handle = nullptr;
   if (const CUresult result =
           driver().GraphInstantiateWithParams(&handle, tree.raw->handle, &request)) {
-    refusal = explain_instantiation(tree, options, may_be_taken, result, request).with(result);
+    refusal = explain_instantiation(tree, options_, may_be_taken, result, request).with(result);
     return {};
   }
   return {handle, {tree.device, [handle] { driver().GraphExecDestroy(handle); }}};

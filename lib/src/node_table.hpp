@@ -6,6 +6,7 @@
 #include <memory>
 #include <vector>
 
+#include "prefetch.hpp"
 #include "release.hpp"
 #include "shape.hpp"
 
@@ -55,10 +56,7 @@ class NodeTable {
     if (size_ / per_block == blocks_.size()) blocks_.emplace_back().reserve(per_block);
     NodeState& state = blocks_.back().emplace_back(std::forward<Parts>(parts)...);
     ++size_;
-#ifdef PREFETCH
-    for (std::size_t at = 0; at < sizeof state; at += 64)
-      __builtin_prefetch(reinterpret_cast<const char*>(&state + 1) + at, 1);
-#endif
+    prefetch(&state + 1);
     return state;
   }
 

@@ -65,9 +65,10 @@ bool Instance::patch_numbers(Tree& tree) {
   changed_.clear();
   tree.edits_since(seen_at_, changed_);
   for (std::size_t done = 0; done < changed_.size(); ++done) {
-    const Id id = changed_[done];
-    if (set_in_executable(raw_.handle, slots_[id].handle, tree.node(id).record.params, device_) !=
-        CUDA_SUCCESS) [[unlikely]] {
+    const NodeState& node = tree.node(changed_[done]);
+    prefetch(&slots_[changed_[done]]);
+    if (set_in_executable(raw_.handle, node.handle, node.record.params, device_) != CUDA_SUCCESS)
+        [[unlikely]] {
       for (const Id earlier : std::span{changed_}.first(done))
         roll_back(earlier, tree.node(earlier).record);
       return false;

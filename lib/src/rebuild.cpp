@@ -71,11 +71,11 @@ Refusal Instance::try_rebuild(Tree& tree, const Comparison& comparison, bool for
 
   Event predecessor = launches_.fence(raw_.handle);
   Refusal refusal;
-  RawExecutable fresh = instantiate(tree, options_, tree.may_have_executable(), refusal);
+  RawExecutable fresh = instantiate(tree, tree.may_have_executable(), refusal);
   if (forced && refusal.taken && (origin_ == tree.raw || latest_ == tree.raw)) {
     launches_.lose_sight(false);
     raw_ = {};
-    fresh = instantiate(tree, options_, tree.may_have_executable(), refusal);
+    fresh = instantiate(tree, tree.may_have_executable(), refusal);
   }
   if (fresh.handle == nullptr) return refusal;
   for (const Id id : disabled) {

@@ -15,8 +15,7 @@ std::size_t reach(std::size_t a, std::size_t b, std::size_t c) {
 }
 
 /// The driver lets work overrun pageable and mapped memory, and knows nothing of subspans.
-void check_fits(const Span& span, std::size_t needed, const char* role,
-                             const Action& action) {
+void check_fits(const Span& span, std::size_t needed, const char* role, const Action& action) {
   if (span.address() == 0) action.refuse({cat("its ", role, " is empty or was moved from")});
   require_unsealed(span.owner());
   if (needed > span.size() || needed == whole) {
@@ -45,8 +44,8 @@ Tag choose_tag(const Operand& side, const Operand* previous) {
   return fits ? previous->tag : natural;
 }
 
-void settle_operand(Operand& side, const Operand* previous, const Memcpy& copy,
-                                 const char* role, const Action& action) {
+void settle_operand(Operand& side, const Operand* previous, const Memcpy& copy, const char* role,
+                    const Action& action) {
   if (side.tag == Tag::automatic) side.tag = choose_tag(side, previous);
   if ((side.tag == Tag::array) != static_cast<bool>(side.array)) {
     action.refuse({cat("the tag of its ", role, " does not fit ", name(side.memory()), " memory")});
@@ -95,7 +94,7 @@ void settle_kind(Conditional& conditional, const Action& action) {
 }
 
 [[gnu::cold, gnu::noinline]] void check_pageable_access(std::size_t index, const Device& device,
-                                         const Action& action) {
+                                                        const Action& action) {
   if (device.attribute(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) == 0) {
     action.refuse({cat("argument ", index, " is pageable memory, which this GPU cannot reach"),
                    "Use pinned memory."});
@@ -103,7 +102,7 @@ void settle_kind(Conditional& conditional, const Action& action) {
 }
 
 void check_argument(const Kernel& kernel, std::size_t index, const Argument& value,
-                                 std::size_t size, const Device& device, const Action& action) {
+                    std::size_t size, const Device& device, const Action& action) {
   if (value.bytes().size() != size) {
     action.refuse({cat("argument ", index, " of ", kernel.function.name(), " takes ", size,
                        " bytes, not ", value.bytes().size())});
@@ -180,7 +179,7 @@ void settle(const Kernel& kernel, const Device& device, const Action& action) {
 }
 
 void check_new_argument(const Kernel& kernel, std::size_t index, const Argument& value,
-                                     const Device& device, const Action& action) {
+                        const Device& device, const Action& action) {
   if (index >= kernel.args.size()) {
     action.refuse({cat(kernel.function.name(), " takes ", counted(kernel.args.size(), "argument"),
                        ", so it has no argument ", index)});

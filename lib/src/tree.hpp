@@ -112,6 +112,14 @@ class Tree : public std::enable_shared_from_this<Tree> {
   }
   void reshape() { shape_.reset(); }
 
+  /// As node(), for a caller that will read all of it and then call note_edit().
+  [[nodiscard]] NodeState& node_to_edit(Id id) {
+    prefetch(log_.data() + log_.size());
+    NodeState& state = node(id);
+    prefetch(&state);
+    refresh(state);
+    return state;
+  }
   void note_edit(Id id, Edit edit) {
     NodeState& state = nodes_[id];
     state.edited = ++clock_;

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "explain_graph.hpp"
+#include "lead_ins.hpp"
 #include "memory.hpp"
 
 namespace graphlet::detail {
@@ -75,6 +76,7 @@ Refusal Instance::try_whole(Tree& tree, const Comparison& comparison) {
     }
   }
   if (Refusal lost = explain_lost_diversion()) return lost;
+  const LeadIns lead_ins{tree, lead_in_spare_};
   CUgraphExecUpdateResultInfo info{};
   const CUresult result = driver().GraphExecUpdate(raw_.handle, tree.raw->handle, &info);
   if (result == CUDA_SUCCESS) return succeeded();

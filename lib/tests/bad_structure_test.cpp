@@ -68,6 +68,16 @@ TEST_F(BadStructure, RemovedNode) {
   EXPECT_ERROR(INVALID_HANDLE, why, executable.set_enabled(gone, false));
 }
 
+TEST_F(BadStructure, OneOfManyRemovedNodes) {
+  const gl::Graph many{device};
+  std::vector<gl::Node> nodes(40);
+  for (gl::Node& node : nodes) node = many.add(gl::Empty{});
+  for (const gl::Node& node : nodes) many.remove(node);
+  const gl::Node last = many.add(gl::Empty{});
+  for (const gl::Node& node : nodes) EXPECT_ERROR(INVALID_HANDLE, "it was removed", node.params());
+  EXPECT_EQ(many.nodes(), std::vector{last});
+}
+
 TEST_F(BadStructure, ViewOfARemovedOrReplacedChild) {
   const auto child = other.add(gl::Child{graph});
   const gl::GraphView first = child.params().graph;

@@ -1,97 +1,151 @@
-// Loops that could fault the device are refused, whichever way they would reach an executable.
+// The driver is never given a loop that one node both starts and ends, and the graph shows no trace
+// of that.
+#include <optional>
+
 #include "fixture.hpp"
+#include "layer.hpp"
 
 namespace unit {
 namespace {
 
 using Type = gl::Conditional::Type;
 
-class Loops : public Fixture {
- public:
-  [[nodiscard]] static gl::GraphView inside(const gl::NodeOf<gl::Conditional>& node) {
-    return node.params().branches.at(0);
-  }
-  /// An if node that counts how often it runs.
-  gl::NodeOf<gl::Conditional> add_if(const gl::GraphView& to,
-                                     const std::vector<gl::Dependency>& after = {}) const {
-    auto node = to.add(gl::Conditional{graph.condition(1)}, after);
-    inside(node).add(kernel("add", {word(out, 0), 1U}));
-    return node;
-  }
-  [[nodiscard]] gl::Kernel count_down() const { return kernel("count_down", {again, rounds}); }
-  [[nodiscard]] Words three_rounds(gl::Executable& executable) const {
-    stream.write(rounds, Words{3});
-    return run(executable, out);
+/// A loop of two kernels with no edge: one counts it down, and the other adds `step` to `total`.
+struct Counting {
+  Counting(const Fixture& with, const gl::Span& rounds, const gl::Span& total, std::uint32_t step)
+      : graph{with.device} {
+    const gl::Condition again = graph.condition(1);
+    body = graph.add(gl::Conditional{again, Type::while_loop}).params().branches.at(0);
+    body.add(with.kernel("count_down", {again, rounds}));
+    adder = body.add(with.kernel("add", {total, step}));
   }
 
-  gl::Buffer out = words({0, 0});
-  gl::Buffer rounds = words({0});
-  gl::Graph graph{device};
-  gl::Condition again = graph.condition(1);
+  gl::Graph graph;
+  gl::GraphView body;
+  gl::NodeOf<gl::Kernel> adder;
 };
 
-TEST_F(Loops, MustBeOrderedWithEveryOtherConditional) {
-  const auto loop = graph.add(gl::Conditional{again, Type::while_loop});
-  inside(loop).add(count_down());
-  const gl::Node between = graph.add(gl::Empty{});
-  add_if(graph, {between});
-  EXPECT_ERROR(NOT_SUPPORTED, "the loop of conditional node 0 may run beside conditional node 3",
-               graph.instantiate());
+template <class Base>
+class WithLoops : public Base {
+ public:
+  [[nodiscard]] Counting counting(std::uint32_t step) const { return {*this, rounds, out, step}; }
+  [[nodiscard]] std::uint32_t three_rounds(gl::Executable& executable) const {
+    this->stream.write(rounds, Words{3});
+    return this->run(executable, out).at(0);
+  }
 
-  graph.add_edge(loop, between);
-  gl::Executable executable = graph.instantiate();
-  EXPECT_EQ(three_rounds(executable), (Words{1, 0}));
+  gl::Buffer out = this->words({0});
+  gl::Buffer rounds = this->words({0});
+};
+
+using Loops = WithLoops<Fixture>;
+using FailingLoops = WithLoops<ReferenceFixture>;
+
+/// Notes, whenever the driver reads a graph for an executable, how many nodes start one body.
+class BodyWatch {
+ public:
+  BodyWatch() { starters.clear(); }
+
+  static inline CUgraph body = nullptr;
+  static inline std::vector<std::size_t> starters;
+
+ private:
+  static void look() {
+    std::size_t count = 0;
+    gl::check(Layer::below().GraphGetRootNodes(body, nullptr, &count), "count roots");
+    starters.push_back(count);
+  }
+
+  Layer layer_{[](gl::Driver& table) {
+    table.GraphAddNode = [](CUgraphNode* made, CUgraph graph, const CUgraphNode* after,
+                            const CUgraphEdgeData* data, std::size_t count,
+                            CUgraphNodeParams* params) {
+      const CUresult result = Layer::below().GraphAddNode(made, graph, after, data, count, params);
+      if (params->type == CU_GRAPH_NODE_TYPE_CONDITIONAL) body = params->conditional.phGraph_out[0];
+      return result;
+    };
+    table.GraphInstantiateWithParams = [](auto... in) {
+      look();
+      return Layer::below().GraphInstantiateWithParams(in...);
+    };
+    table.GraphExecUpdate = [](auto... in) {
+      look();
+      return Layer::below().GraphExecUpdate(in...);
+    };
+  }};
+};
+
+TEST_F(Loops, StartWithOneNodeByEveryRouteToAnExecutable) {
+  const BodyWatch watch;
+  const Counting first = counting(1);
+  gl::Executable executable = first.graph.instantiate();
+  EXPECT_EQ(three_rounds(executable), 3U);
+
+  first.adder.set_argument(1, 2U);
+  executable.update(first.graph, gl::Route::whole);
+  EXPECT_EQ(three_rounds(executable), 6U);
+
+  executable.update(counting(3).graph, gl::Route::whole);
+  EXPECT_EQ(three_rounds(executable), 9U);
+
+  executable.update(counting(4).graph, gl::Route::rebuild);
+  EXPECT_EQ(three_rounds(executable), 12U);
+  EXPECT_EQ(BodyWatch::starters, (std::vector<std::size_t>{1, 1, 1, 1}));
 }
 
-TEST_F(Loops, InsideABranchCountToo) {
-  const auto first = add_if(graph);
-  const auto second = add_if(graph);
-  inside(inside(second).add(gl::Conditional{again, Type::while_loop})).add(count_down());
-  EXPECT_ERROR(NOT_SUPPORTED, "the loop of conditional node 4 may run beside conditional node 0",
-               graph.instantiate());
+TEST_F(Loops, KeepTheirOwnNodesAndEdges) {
+  const Counting loop = counting(1);
+  gl::Executable executable = loop.graph.instantiate();
+  executable.update(loop.graph, gl::Route::whole);
 
-  graph.add_edge(first, second);
-  gl::Executable executable = graph.instantiate();
-  EXPECT_EQ(three_rounds(executable), (Words{2, 0}));
+  static_cast<void>(loop.graph.handle());  // From here on, the driver is asked.
+  EXPECT_EQ(loop.body.nodes().size(), 2U);
+  EXPECT_EQ(loop.body.roots().size(), 2U);
+  executable.set_argument(loop.adder, 1, 5U);
+  EXPECT_EQ(three_rounds(executable), 15U);
 }
 
-TEST_F(Loops, MaySetNoConditionBesideAConditional) {
-  const gl::GraphView body = inside(graph.add(gl::Conditional{again, Type::while_loop}));
-  const gl::Node setter = body.add(count_down());
-  const gl::Node branch = add_if(body);
-  EXPECT_ERROR(NOT_SUPPORTED,
-               "kernel node 1 takes a condition, and may run beside conditional node 2",
-               graph.instantiate());
-
-  body.add_edge(branch, setter);
-  gl::Executable executable = graph.instantiate();
-  EXPECT_EQ(three_rounds(executable), (Words{3, 0}));
+TEST_F(Loops, KeepTheirOwnNodesBesideAnAllocation) {
+  const Counting loop = counting(1);
+  const auto allocation = loop.graph.add(gl::Allocate{.size = 64});
+  loop.graph.add(gl::Free{allocation.params().memory}, {allocation});
+  gl::Executable executable = loop.graph.instantiate();
+  EXPECT_EQ(loop.body.nodes().size(), 2U);
+  EXPECT_EQ(three_rounds(executable), 3U);
 }
 
-TEST_F(Loops, MayHaveOtherWorkSideBySide) {
-  const gl::GraphView body = inside(graph.add(gl::Conditional{again, Type::while_loop}));
-  body.add(count_down(), {add_if(body), add_if(body)});
-  body.add(kernel("add", {word(out, 1), 1U}));
-  graph.add(gl::Empty{});
-  gl::Executable executable = graph.instantiate();
-  EXPECT_EQ(three_rounds(executable), (Words{6, 3}));
+TEST_F(Loops, MayBeEmpty) {
+  const gl::Graph graph{device};
+  const gl::Node gone = graph.add(gl::Empty{});
+  const gl::Node loop = graph.add(gl::Conditional{graph.condition(0), Type::while_loop});
+  graph.add(store(out, 7), {loop});
+  graph.remove(gone);
+  EXPECT_EQ(run(graph, out), Words{7});
 }
 
-TEST_F(Loops, TakeNoUpdateThatSetsAConditionBesideAConditional) {
-  const gl::GraphView body = inside(graph.add(gl::Conditional{again, Type::while_loop}));
-  const auto aside = body.add(kernel("spin", {std::uint64_t{0}}));
-  body.add(count_down(), {add_if(body)});
-  gl::Executable executable = graph.instantiate();
+TEST_F(FailingLoops, AreLeftAsTheyWereByAFailedInstantiation) {
+  for_each_fault([&](Fault& fault) {
+    const Counting loop = counting(1);
+    std::optional<gl::Executable> executable;
+    const auto instantiate = [&] { executable = loop.graph.instantiate(); };
+    if (!fault.survived_by(instantiate)) instantiate();
+    EXPECT_EQ(loop.body.nodes().size(), 2U);
+    EXPECT_EQ(three_rounds(*executable), 3U);
+  });
+}
 
-  constexpr const char* why = "it would take a condition beside a conditional node in a loop";
-  EXPECT_ERROR(NOT_SUPPORTED, why, executable.set_argument(aside, 0, again));
-  EXPECT_ERROR(NOT_SUPPORTED, why, executable.replace(aside, count_down()));
-  aside.replace(count_down());
-  EXPECT_ERROR(NOT_SUPPORTED, why, executable.update(graph, gl::Route::patch));
-  EXPECT_ERROR(NOT_SUPPORTED, why, executable.update(graph, gl::Route::whole));
-  EXPECT_ERROR(NOT_SUPPORTED, "kernel node 1 takes a condition", executable.rebuild(graph));
-  executable.set_argument(aside, 0, std::uint64_t{1});
-  EXPECT_EQ(three_rounds(executable), (Words{3, 0}));
+TEST_F(FailingLoops, ShowANodeThatTheDriverWillNotTakeBack) {
+  const Counting loop = counting(1);
+  {
+    const Layer stubborn{[](gl::Driver& table) {
+      table.GraphDestroyNode = [](CUgraphNode /*node*/) { return CUDA_ERROR_NOT_SUPPORTED; };
+    }};
+    static_cast<void>(loop.graph.instantiate());
+  }
+  gl::drain();
+  EXPECT_EQ(loop.body.nodes<gl::Memset>().size(), 1U);
+  gl::Executable executable = loop.graph.instantiate();
+  EXPECT_EQ(three_rounds(executable), 3U);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@ bare_driver = shared_module('bare-driver', 'bare_driver.cpp', dependencies: cuda
 
 library_tests = executable(
   'library-tests',
+  'arguments_test.cpp',
   'bad_memory_test.cpp',
   'bad_parameters_test.cpp',
   'bad_structure_test.cpp',

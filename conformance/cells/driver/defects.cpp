@@ -93,52 +93,34 @@ CELL(driver, conditional_beside_cloned_child, with_a_clone.own_process()) {
   EXPECT_EQ(scene.read(0) + scene.read(1), 3U);
 }
 
-struct Loop {
-  Conditional conditional;
-  CUgraphNode counter;
-};
+const Axis<Named<bool>> has_lead_in{"body", {{"one_node", false}, {"two_nodes", true}}};
 
-/// A loop whose body holds only the kernel that counts it down.
-Loop add_counted_loop(CUgraph graph, CUdeviceptr rounds, const Nodes& after) {
-  const CUgraphConditionalHandle again = new_condition(graph, 1);
-  Conditional loop = add_conditional(graph, again, CU_GRAPH_COND_TYPE_WHILE, 1, after);
-  CUgraphNode counter = add(loop.bodies[0], Kernel{"count_down", {again, rounds}});
-  return {std::move(loop), counter};
-}
-
-const Axis<Named<bool>> behind_setter{"conditional",
-                                      {{"beside_setter", false}, {"behind_setter", true}}};
-
-// The fault is a race. The first loop and the disabled copy only give it the same timing each time.
-CELL(driver, conditional_in_loop,
-     matrix(behind_setter)
+// The fault is a race, so the other stream's kernels end at ever different moments of the loop.
+CELL(driver, loop_beside_other_work,
+     matrix(has_lead_in)
          .needs(Capability::conditionals)
-         .checks(rule::conditionals_nest)
-         .opt_in(behind_setter.is("beside_setter"))) {
+         .checks(rule::loop_repeats)
+         .opt_in(has_lead_in.is("one_node"))) {
   Scene scene;
-  const Place counters = scene.place("device", "counters");
+  const Stream other = new_stream();
+  const Place rounds = scene.place("device", "rounds");
   const Graph graph = new_graph();
-  const Loop first = add_counted_loop(graph, counters, {});
-  const Loop second = add_counted_loop(graph, counters.plus(4), {first.conditional.node});
-  CUgraph body = second.conditional.bodies[0];
-  const Conditional inner =
-      add_conditional(body, new_condition(graph, 1), CU_GRAPH_COND_TYPE_IF, 1,
-                      cell[behind_setter].value ? Nodes{second.counter} : Nodes{});
-  CUgraphNode copy = add(body, Copy{scene.out(), scene.in(), 57}, {inner.node});
+  const CUgraphConditionalHandle again = new_condition(graph, 1);
+  const Conditional loop = add_conditional(graph, again, CU_GRAPH_COND_TYPE_WHILE);
+  Nodes first;
+  if (cell[has_lead_in].value) first = {add(loop.bodies[0], store(rounds.plus(4), 0))};
+  add(loop.bodies[0], Kernel{"count_down", {again, rounds}}, first);
+  add(graph, copy_word(scene.word(0), rounds), {loop.node});
   const Exec exec = instantiate(graph);
-  CU_OK(GraphNodeSetEnabled(exec, copy, 0));
 
-  const auto count_from = [&](std::uint32_t first_rounds, std::uint32_t second_rounds) {
-    issue(store(counters, first_rounds), scene.stream());
-    issue(store(counters.plus(4), second_rounds), scene.stream());
-  };
-  const Outcome counted_down = scene.observe([&] { count_from(0, 0); });
-  for (std::uint32_t launch = 0; launch < 256 && !testing::Test::HasFailure(); ++launch) {
-    const auto run = [&] {
-      count_from(launch / 8 % 4, launch % 8);
-      CU_OK(GraphLaunch(exec, scene.stream()));
-    };
-    expect_same(scene.observe(run), counted_down, "the disabled node ran, or a loop ended early");
+  for (std::uint32_t launch = 0; launch < 1000 && !testing::Test::HasFailure(); ++launch) {
+    scene.write(0, 1);
+    issue(store(rounds, 2 + (launch % 7)), scene.stream());
+    CU_OK(GraphLaunch(exec, scene.stream()));
+    for (std::size_t word = 1; word <= 6; ++word) issue(store(scene.word(word), launch), other);
+    CU_OK(StreamSynchronize(other));
+    scene.finish();
+    EXPECT_EQ(scene.read(0), 0U) << "the loop ended early";
   }
 }
 

@@ -68,6 +68,33 @@ CELL(structure, one_executable_at_a_time,
   EXPECT_EQ(trace.run(graph), "1");
 }
 
+// On the bare driver, this faults the device: see driver.loop_beside_other_work.
+CELL(structure, short_loop_beside_other_work,
+     matrix().needs(Capability::conditionals).checks(rule::loop_repeats)) {
+  const Word rounds;
+  const gl::Graph graph{device()};
+  const gl::Condition again = graph.condition(1);
+  graph.add(gl::Conditional{again, gl::Conditional::Type::while_loop}, {graph.add(rounds.store(5))})
+      .params()
+      .branches[0]
+      .add(gl::Kernel{.function = kernel("count_down"), .args = {again, rounds.span()}});
+  const gl::Buffer on_host{device(), sizeof(std::uint32_t), gl::Memory::pinned};
+  const gl::Graph other{device()};
+  std::vector<gl::Dependency> last;
+  for (std::uint32_t value = 0; value < 12; ++value) {
+    last = {other.add(gl::Kernel{.function = kernel("store"), .args = {on_host, value}}, last)};
+  }
+
+  gl::Executable loop = graph.instantiate();
+  gl::Executable beside = other.instantiate();
+  for (int launch = 0; launch < 1000; ++launch) {
+    loop.launch(stream());
+    beside.launch(side_stream());
+    side_stream().synchronize();
+    ASSERT_EQ(rounds.read(), 0U) << "the loop ended early";
+  }
+}
+
 CELL(structure, upload_runs_nothing, matrix().checks(rule::upload_runs_nothing)) {
   const Trace trace;
   const gl::Graph graph = trace.chain("12");

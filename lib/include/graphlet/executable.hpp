@@ -87,7 +87,8 @@ class Executable {
   [[nodiscard]] ExecutableOptions options() const;
 
   /// Hands out the raw executable, as a launch from a kernel needs. From then on update() neither
-  /// patches nor rebuilds it.
+  /// patches nor rebuilds it. A raw cuGraphExecUpdate of it fails if the graph has a while loop,
+  /// since the executable has one more node in each.
   [[nodiscard]] CUgraphExec handle();
 
  private:

@@ -85,7 +85,8 @@ class Span {
   }
 
  private:
-  [[noreturn, gnu::cold, gnu::noinline]] void refuse_part(std::size_t offset, std::size_t size) const;
+  [[noreturn, gnu::cold, gnu::noinline]] void refuse_part(std::size_t offset,
+                                                          std::size_t size) const;
   [[nodiscard]] void* pointer() const;
 
   CUdeviceptr address_ = 0;
