@@ -1,5 +1,7 @@
 #include "arena.hpp"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -52,6 +54,7 @@ void report_profile(benchmark::State& state, const std::string& name, std::vecto
 void Arena::set_up(const Contest& contest) {
   if (route_ != contest.route || workload_ != contest.workload) {
     sides_.clear();
+    malloc_trim(0);  // Else the nodes of one side fill the holes that the last workload has left.
     for (const Contender& contender : contest.route->contenders) {
       sides_.push_back(contender.make(rig_, contest.workload));
       sides_.back()->set_up(contest.route->device_updatable);

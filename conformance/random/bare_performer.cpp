@@ -433,7 +433,8 @@ class BarePerformer : public Performer {
     added.last = add_raw(graph, {added.last}, free);
   }
 
-  /// A node that both starts and ends a round can fault the device: see docs/driver-defects.md.
+  /// A round in which fewer than two nodes run in a row can fault the device: see
+  /// docs/driver-defects.md.
   static void start_loop(RawLevel& body, CUgraphConditionalHandle again, const Work& work) {
     const auto add_kernel = [&](const char* name, std::vector<void*> arguments,
                                 const RawNodes& after) {
@@ -442,7 +443,7 @@ class BarePerformer : public Performer {
       return add_raw(body.graph, after, params);
     };
     CUdeviceptr counter = Arena::get().span(work.dst).address();
-    body.lead_in = add_kernel("nothing", {}, {});
+    body.lead_in = add_kernel("nothing", {}, {add_kernel("nothing", {}, {})});
     add_kernel("count_down", {&again, &counter}, {body.lead_in});
   }
 

@@ -218,6 +218,8 @@ bool Model::can_hold(const Step& step, const Level& top) const {
   if (work.kind == Kind::conditional) {
     if (step.verb != Verb::add || passes_through(top, step.in, Kind::child)) return false;
     if (step.in.size() >= 2 * deepest_nesting) return false;
+    // A live clone breaks a graph with conditional nodes: see docs/driver-defects.md.
+    if (bare() && graphs_.at(step.graph).copied) return false;
     // cuda.h does not say whether an inner loop's condition starts afresh in each outer round.
     if (work.branching == Branching::while_loop &&
         passes_through(top, step.in, Kind::conditional, Branching::while_loop)) {
@@ -230,6 +232,7 @@ bool Model::can_hold(const Step& step, const Level& top) const {
     if (holds(child->nodes, Kind::conditional)) return false;
     if (holds(child->nodes, Kind::staged) && !(work.moved && step.in.empty())) return false;
     if (work.moved && (!added_directly || is_instantiated(work.graph))) return false;
+    if (bare() && work.moved && child->copied && holds(top, Kind::conditional)) return false;
     if (in_branch && any_node(child->nodes, [](const Node& n) { return unfit_for_branch(n.work); }))
       return false;
     growth += total_nodes(child->nodes);
@@ -282,6 +285,8 @@ Verdict Model::judge_node_update(const Step& step, const ExecModel& exec,
   const Kind kind = node->work.kind;
   const Verdict at_best = saw_a_cut(exec) ? Verdict::open : Verdict::required;
   if (step.verb != Verb::set) {
+    // A disabled memset breaks the order: see docs/driver-defects.md.
+    if (bare() && kind == Kind::fill) return Verdict::illegal;
     return kind == Kind::kernel || kind == Kind::copy || kind == Kind::fill ? at_best
                                                                             : Verdict::illegal;
   }
@@ -390,7 +395,10 @@ void Model::give_work(Node& node, const Step& step) {
   parent.cut = parent.cut || child.cut;
   if (step.work.moved) {
     parent.exposed = parent.exposed || child.exposed;
+    parent.copied = parent.copied || child.copied;
     child.alive = false;
+  } else {
+    child.copied = true;
   }
 }
 
@@ -456,8 +464,11 @@ void Model::apply(const Step& step) {
       break;
     case Verb::duplicate: {
       GraphModel& copy = graphs_[step.graph] = graphs_.at(step.from);
-      copy.exposed = false;
-      if (step.path == Path::clone) break;
+      copy.exposed = copy.copied = false;
+      if (step.path == Path::clone) {
+        graphs_.at(step.from).copied = true;
+        break;
+      }
       // Forks leave their last nodes in the order of the joins, not in that of their creation.
       copy.cut = step.path == Path::capture_forked && !bare() && count_last_nodes(copy.nodes) > 1;
       put_backward_edges_last(copy.nodes);

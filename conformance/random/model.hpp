@@ -20,6 +20,7 @@ struct GraphModel {
   /// It has lost a node or an edge, or was captured on several streams, so a driver may not pair
   /// its nodes in the order of their creation.
   bool cut = false;
+  bool copied = false;  ///< It has been cloned, or copied into a parent.
 };
 
 struct ExecModel {

@@ -1,5 +1,7 @@
 #include "lead_ins.hpp"
 
+#include <ranges>
+
 #include "calls.hpp"
 
 namespace graphlet::detail {
@@ -23,21 +25,27 @@ void LeadIns::add_to(const Level& body) {
     if (tree_.node(id).after.empty()) roots.push_back(tree_.node(id).handle);
   }
   if (roots.empty()) return;
+  CUgraphNode second = add_before(body, roots);
+  add_before(body, {&second, 1});
+}
 
+CUgraphNode LeadIns::add_before(const Level& body, std::span<const CUgraphNode> nodes) {
   constexpr unsigned word = 4;
   if (spare_.address() == 0) spare_ = Buffer{tree_.device, word}.span();
   const Memset fill{.dst = spare_, .element_size = word, .width = 1};
   CUgraphNode lead_in = nullptr;
   check(add_to_graph(lead_in, body.handle, {}, fill, tree_.device), "prepare a loop");
   added_.push_back(lead_in);
-  const std::vector sources(roots.size(), lead_in);
-  check(driver().GraphAddDependencies(body.handle, sources.data(), roots.data(), nullptr,
-                                      roots.size()),
+  const std::vector sources(nodes.size(), lead_in);
+  check(driver().GraphAddDependencies(body.handle, sources.data(), nodes.data(), nullptr,
+                                      nodes.size()),
         "prepare a loop");
+  return lead_in;
 }
 
 LeadIns::~LeadIns() {
-  for (CUgraphNode lead_in : added_) {
+  // The first of a body goes first: one that lost its only dependent would become a last node.
+  for (CUgraphNode lead_in : added_ | std::views::reverse) {
     CUresult result = driver().GraphDestroyNode(lead_in);
     if (result != CUDA_SUCCESS) result = driver().GraphDestroyNode(lead_in);  // The last chance.
     if (result == CUDA_SUCCESS) continue;

@@ -1,6 +1,6 @@
-// A round of a loop can restart a node that the GPU has not yet retired, which faults the device
-// (see docs/driver-defects.md). It takes a node that both starts and ends the body, so in an
-// executable every body starts with a small memset: its lead-in.
+// A loop faults the device now and then if fewer than two nodes run on some way through its body
+// (see docs/driver-defects.md). Branches and disabled nodes may run nothing, so in an executable
+// every body starts with two small memsets: its lead-ins.
 #pragma once
 
 #include <vector>
@@ -22,6 +22,7 @@ class LeadIns {
  private:
   LeadIns(Tree* tree, Span* spare) : tree_{*tree}, spare_{*spare} {}
   void add_to(const Level& body);
+  CUgraphNode add_before(const Level& body, std::span<const CUgraphNode> nodes);
 
   Tree& tree_;
   Span& spare_;

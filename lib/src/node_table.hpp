@@ -17,10 +17,7 @@ struct NodeState {
   /// Takes Params, or one of its kinds.
   template <class Given>
   NodeState(CUgraphNode made, Id in, Given&& params, Links&& links)
-      : handle{made},
-        level{in},
-        record{std::forward<Given>(params), nullptr},
-        after{std::move(links)} {}
+      : handle{made}, level{in}, record{std::forward<Given>(params)}, after{std::move(links)} {}
 
   CUgraphNode handle = nullptr;  ///< Null once it has been removed.
   Id level = 0;

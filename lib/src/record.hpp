@@ -17,6 +17,12 @@ using Id = std::uint32_t;
 inline constexpr Id no_id = std::numeric_limits<Id>::max();
 
 struct Record {
+  Record() = default;
+  /// Takes Params, or one of its kinds. As an aggregate, g++ would first clear it, slowly.
+  template <std::convertible_to<Params> Given>
+  Record(Given&& given, Owner also = {})  // NOLINT(*-explicit-*,*-forwarding-reference-overload)
+      : params{std::forward<Given>(given)}, kept{std::move(also)} {}
+
   /// A Child or Conditional has no views here: they would keep their own graph alive.
   Params params;
   /// For a child graph, what its source was told to keep().

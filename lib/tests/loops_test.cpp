@@ -1,5 +1,6 @@
-// The driver is never given a loop that one node both starts and ends, and the graph shows no trace
+// The driver is never given a loop with a short way through its body, and the graph shows no trace
 // of that.
+#include <array>
 #include <optional>
 
 #include "fixture.hpp"
@@ -41,19 +42,28 @@ class WithLoops : public Base {
 using Loops = WithLoops<Fixture>;
 using FailingLoops = WithLoops<ReferenceFixture>;
 
-/// Notes, whenever the driver reads a graph for an executable, how many nodes start one body.
+/// Notes, whenever the driver reads a graph for an executable, how many memsets in a row the latest
+/// body starts with.
 class BodyWatch {
  public:
-  BodyWatch() { starters.clear(); }
+  BodyWatch() { lead_ins.clear(); }
 
   static inline CUgraph body = nullptr;
-  static inline std::vector<std::size_t> starters;
+  static inline std::vector<int> lead_ins;
 
  private:
   static void look() {
-    std::size_t count = 0;
-    gl::check(Layer::below().GraphGetRootNodes(body, nullptr, &count), "count roots");
-    starters.push_back(count);
+    const gl::Driver& cu = Layer::below();
+    std::array<CUgraphNode, 2> next{};
+    std::size_t count = next.size();
+    gl::check(cu.GraphGetRootNodes(body, next.data(), &count), "list roots");
+    for (lead_ins.push_back(0); count == 1; ++lead_ins.back()) {
+      CUgraphNodeType type{};
+      gl::check(cu.GraphNodeGetType(next[0], &type), "read a type");
+      EXPECT_EQ(type, CU_GRAPH_NODE_TYPE_MEMSET);
+      count = next.size();
+      gl::check(cu.GraphNodeGetDependentNodes(next[0], next.data(), nullptr, &count), "list nodes");
+    }
   }
 
   Layer layer_{[](gl::Driver& table) {
@@ -75,7 +85,7 @@ class BodyWatch {
   }};
 };
 
-TEST_F(Loops, StartWithOneNodeByEveryRouteToAnExecutable) {
+TEST_F(Loops, StartWithTwoMemsetsByEveryRouteToAnExecutable) {
   const BodyWatch watch;
   const Counting first = counting(1);
   gl::Executable executable = first.graph.instantiate();
@@ -90,7 +100,7 @@ TEST_F(Loops, StartWithOneNodeByEveryRouteToAnExecutable) {
 
   executable.update(counting(4).graph, gl::Route::rebuild);
   EXPECT_EQ(three_rounds(executable), 12U);
-  EXPECT_EQ(BodyWatch::starters, (std::vector<std::size_t>{1, 1, 1, 1}));
+  EXPECT_EQ(BodyWatch::lead_ins, (std::vector{2, 2, 2, 2}));
 }
 
 TEST_F(Loops, KeepTheirOwnNodesAndEdges) {
@@ -134,7 +144,7 @@ TEST_F(FailingLoops, AreLeftAsTheyWereByAFailedInstantiation) {
   });
 }
 
-TEST_F(FailingLoops, ShowANodeThatTheDriverWillNotTakeBack) {
+TEST_F(FailingLoops, ShowNodesThatTheDriverWillNotTakeBack) {
   const Counting loop = counting(1);
   {
     const Layer stubborn{[](gl::Driver& table) {
@@ -143,7 +153,7 @@ TEST_F(FailingLoops, ShowANodeThatTheDriverWillNotTakeBack) {
     static_cast<void>(loop.graph.instantiate());
   }
   gl::drain();
-  EXPECT_EQ(loop.body.nodes<gl::Memset>().size(), 1U);
+  EXPECT_EQ(loop.body.nodes<gl::Memset>().size(), 2U);
   gl::Executable executable = loop.graph.instantiate();
   EXPECT_EQ(three_rounds(executable), 3U);
 }

@@ -93,23 +93,40 @@ CELL(driver, conditional_beside_cloned_child, with_a_clone.own_process()) {
   EXPECT_EQ(scene.read(0) + scene.read(1), 3U);
 }
 
-const Axis<Named<bool>> has_lead_in{"body", {{"one_node", false}, {"two_nodes", true}}};
+/// A loop's body: kernels in a row, then the one that counts it down, perhaps beside an empty if.
+struct Body {
+  std::string_view name;
+  int lead_ins;
+  bool has_if;
+};
+
+const Axis<Body> loop_body{"body",
+                           {{"one_kernel", 0, false},
+                            {"two_kernels", 1, false},
+                            {"one_kernel_before_if", 1, true},
+                            {"two_kernels_before_if", 2, true}}};
 
 // The fault is a race, so the other stream's kernels end at ever different moments of the loop.
 CELL(driver, loop_beside_other_work,
-     matrix(has_lead_in)
+     matrix(loop_body)
          .needs(Capability::conditionals)
          .checks(rule::loop_repeats)
-         .opt_in(has_lead_in.is("one_node"))) {
+         .opt_in(loop_body.is("one_kernel", "one_kernel_before_if"))) {
   Scene scene;
   const Stream other = new_stream();
   const Place rounds = scene.place("device", "rounds");
   const Graph graph = new_graph();
   const CUgraphConditionalHandle again = new_condition(graph, 1);
   const Conditional loop = add_conditional(graph, again, CU_GRAPH_COND_TYPE_WHILE);
-  Nodes first;
-  if (cell[has_lead_in].value) first = {add(loop.bodies[0], store(rounds.plus(4), 0))};
-  add(loop.bodies[0], Kernel{"count_down", {again, rounds}}, first);
+  CUgraph body = loop.bodies[0];
+  Nodes last;
+  for (int count = 0; count < cell[loop_body].lead_ins; ++count) {
+    last = {add(body, store(rounds.plus(4), 0), last)};
+  }
+  add(body, Kernel{"count_down", {again, rounds}}, last);
+  if (cell[loop_body].has_if) {
+    add_conditional(body, new_condition(graph, 1), CU_GRAPH_COND_TYPE_IF, 1, last);
+  }
   add(graph, copy_word(scene.word(0), rounds), {loop.node});
   const Exec exec = instantiate(graph);
 

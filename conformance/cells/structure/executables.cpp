@@ -68,16 +68,20 @@ CELL(structure, one_executable_at_a_time,
   EXPECT_EQ(trace.run(graph), "1");
 }
 
+const Axis<Named<bool>> loop_has_if{"body", {{"kernel", false}, {"kernel_beside_if", true}}};
+
 // On the bare driver, this faults the device: see driver.loop_beside_other_work.
 CELL(structure, short_loop_beside_other_work,
-     matrix().needs(Capability::conditionals).checks(rule::loop_repeats)) {
+     matrix(loop_has_if).needs(Capability::conditionals).checks(rule::loop_repeats)) {
   const Word rounds;
   const gl::Graph graph{device()};
   const gl::Condition again = graph.condition(1);
-  graph.add(gl::Conditional{again, gl::Conditional::Type::while_loop}, {graph.add(rounds.store(5))})
-      .params()
-      .branches[0]
-      .add(gl::Kernel{.function = kernel("count_down"), .args = {again, rounds.span()}});
+  const auto repeat = graph.add(gl::Conditional{again, gl::Conditional::Type::while_loop},
+                                {graph.add(rounds.store(5))});
+  const gl::GraphView body = repeat.params().branches[0];
+  body.add(gl::Kernel{.function = kernel("count_down"), .args = {again, rounds.span()}});
+  if (cell[loop_has_if].value) body.add(gl::Conditional{graph.condition(1)});
+
   const gl::Buffer on_host{device(), sizeof(std::uint32_t), gl::Memory::pinned};
   const gl::Graph other{device()};
   std::vector<gl::Dependency> last;

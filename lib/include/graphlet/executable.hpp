@@ -88,7 +88,7 @@ class Executable {
 
   /// Hands out the raw executable, as a launch from a kernel needs. From then on update() neither
   /// patches nor rebuilds it. A raw cuGraphExecUpdate of it fails if the graph has a while loop,
-  /// since the executable has one more node in each.
+  /// since the executable has two more nodes in each.
   [[nodiscard]] CUgraphExec handle();
 
  private:
