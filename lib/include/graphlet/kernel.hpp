@@ -117,11 +117,13 @@ class Argument {
   };
 
   template <class T>
-  Argument(const T& value, Bytes /*as*/) : size_{sizeof value} {
-    if constexpr (sizeof value <= sizeof few_) {
-      std::memcpy(few_.data(), &value, sizeof value);
+  Argument(const T& value, Bytes /*as*/) {
+    const auto all = std::as_bytes(std::span<const T, 1>{&value, 1});
+    if constexpr (decltype(all)::extent <= sizeof few_) {
+      std::memcpy(few_.data(), all.data(), all.size());
+      size_ = all.size();
     } else {
-      *this = from_bytes(std::as_bytes(std::span{&value, 1}));
+      *this = from_bytes(all);
     }
   }
   Argument(std::span<const std::byte> bytes, Owner owner);
