@@ -48,6 +48,12 @@ class NodeTable {
     return blocks_[id / per_block][id % per_block];
   }
 
+  /// Asks for the start of a record. The node may have been removed.
+  void expect(Id id) const {
+    const std::vector<NodeState>& block = blocks_[id / per_block];
+    if (!block.empty()) prefetch(&block[id % per_block].edited);
+  }
+
   template <class... Parts>
   NodeState& emplace(Parts&&... parts) {
     if (size_ / per_block == blocks_.size()) blocks_.emplace_back().reserve(per_block);

@@ -4,6 +4,9 @@
 
 namespace graphlet::detail {
 
+/// How many steps ahead a loop over records asks for them.
+inline constexpr std::size_t lookahead = 8;
+
 /// Starts to bring an object, or the place for one, into the cache. After a launch all records are
 /// cold, and one that is asked for before a driver call has arrived when that returns.
 template <class T>

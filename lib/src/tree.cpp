@@ -1,6 +1,7 @@
 #include "tree.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "memory.hpp"
 
@@ -183,6 +184,7 @@ void Tree::make_room_in_log() {
 
 void Tree::edits_since(std::uint64_t time, std::vector<Id>& out) const {
   for (auto edit = log_.rbegin(); edit != log_.rend() && edit->time > time; ++edit) {
+    if (std::cmp_greater(log_.rend() - edit, 2 * lookahead)) nodes_.expect(edit[2 * lookahead].id);
     if (is_latest(*edit)) out.push_back(edit->id);
   }
 }

@@ -112,6 +112,8 @@ class Tree : public std::enable_shared_from_this<Tree> {
   }
   void reshape() { shape_.reset(); }
 
+  /// Asks for the record of a node that is known to be there.
+  void expect(Id id) const { prefetch(&nodes_[id]); }
   /// As node(), for a caller that will read all of it and then call note_edit().
   [[nodiscard]] NodeState& node_to_edit(Id id) {
     prefetch(log_.data() + log_.size());

@@ -110,7 +110,12 @@ Refusal Instance::explain_whole(Tree& tree, const Comparison& comparison,
 }
 
 void Instance::commit(Tree& tree, Comparison& comparison, Method method) {
-  for (const Id id : changed_) {
+  for (std::size_t at = 0; at < changed_.size(); ++at) {
+    if (at + lookahead < changed_.size()) {
+      tree.expect(changed_[at + lookahead]);
+      prefetch(&slots_[comparison.slot_of()[changed_[at + lookahead]]]);
+    }
+    const Id id = changed_[at];
     const NodeState& node = tree.node(id);
     Slot& slot = slots_[comparison.slot_of()[id]];
     if (comparison.only_numbers_differ(node)) {
