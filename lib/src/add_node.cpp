@@ -144,7 +144,7 @@ Node GraphView::add(Params params, const std::vector<Dependency>& after) const {
   return Access::node(tree_, detail::add_node(tree, level_, std::move(params), std::move(links)));
 }
 
-template <detail::Common Kind>
+template <class Kind>
 [[gnu::hot, gnu::flatten]] Node GraphView::add_common(Kind& params,
                                                       const std::vector<Dependency>& after) const {
   detail::Tree& tree = Access::tree(*this);

@@ -243,7 +243,8 @@ class GraphView {
 
  private:
   friend detail::Access;
-  template <detail::Common Kind>
+  /// For a Common kind. It is not constrained, because g++ and clang++ would name it differently.
+  template <class Kind>
   [[nodiscard]] Node add_common(Kind& params, const std::vector<Dependency>& after) const;
 
   std::shared_ptr<detail::Tree> tree_;
