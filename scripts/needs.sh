@@ -16,6 +16,7 @@ declare -A packages=(
   [browser]='chromium chromium-driver python3-selenium'
   [clang]=clang-19
   [clang-format]=clang-format-19
+  [clang-sanitizers]=libclang-rt-19-dev
   [clang-tidy]=clang-tidy-19
   [cli11]=libcli11-dev
   [cmake]=cmake
@@ -62,6 +63,7 @@ is_present() {
     benchmark) has_library benchmark benchmark/benchmark.h ;;
     browser) has_program chromedriver && "$scripts/python" selenium,pytest,jinja2,pygments -c '' ;;
     clang | clang-format | clang-tidy) has_program "$1-19" ;;
+    clang-sanitizers) clang++-19 -fsanitize=address -xc++ - -o /dev/null <<<'int main() {}' 2>/dev/null ;;
     cli11) has_library CLI11 CLI/CLI.hpp ;;
     compiler) has_program g++ ;;  # nvcc needs it, whatever CXX is
     fmt) has_library fmt fmt/core.h ;;
