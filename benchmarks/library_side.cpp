@@ -14,8 +14,10 @@ class LibrarySide final : public Side {
   void build() override {
     graph_.emplace(rig_.device);
     for (std::uint32_t node = 0; node < workload_.nodes; ++node) {
-      with_params(
-          node, [&](auto params) { nodes_[node] = graph_->add(params(), predecessors_of(node)); });
+      with_params(node, [&](auto params) {
+        with_predecessors(
+            node, [&](const auto&... after) { nodes_[node] = graph_->add(params(), {after...}); });
+      });
     }
   }
 
@@ -25,7 +27,6 @@ class LibrarySide final : public Side {
   void drop_executable() override { executable_.reset(); }
 
   void drop_graph() override {
-    after_.clear();
     for (AnyNode& node : nodes_) node = {};
     graph_.reset();
   }
@@ -97,20 +98,24 @@ class LibrarySide final : public Side {
     }
   }
 
-  /// Valid until the next call.
-  const std::vector<gl::Dependency>& predecessors_of(std::uint32_t node) {
-    after_.clear();
-    for (const std::uint32_t earlier : predecessors_[node]) {
-      std::visit([&](const gl::Node& found) { after_.emplace_back(found); }, nodes_[earlier]);
-    }
-    return after_;
+  /// Passes the nodes before this one, so that they are listed in the call: `{a, b}`.
+  void with_predecessors(std::uint32_t node, auto use) const {
+    const auto before = [&](std::size_t index) -> const gl::Node& {
+      return std::visit([](const gl::Node& found) -> const gl::Node& { return found; },
+                        nodes_[predecessors_[node][index]]);
+    };
+    const std::size_t count = predecessors_[node].size();
+    count == 0 ? use() : count == 1 ? use(before(0)) : use(before(0), before(1));
   }
 
   gl::Graph record(bool keep_handles) {
     const bool chain = workload_.shape == Shape::chain;
     return gl::capture(rig_.stream, [&](const gl::Capture& capture) {
       for (std::uint32_t node = 0; node < workload_.nodes; ++node) {
-        if (!chain) capture.set_dependencies(predecessors_of(node));
+        if (!chain) {
+          with_predecessors(node,
+                            [&](const auto&... after) { capture.set_dependencies({after...}); });
+        }
         with_params(node, [&](auto params) {
           auto added = capture.add(params());
           if (keep_handles || !chain) nodes_[node] = std::move(added);
@@ -122,7 +127,6 @@ class LibrarySide final : public Side {
   std::optional<gl::Graph> graph_;
   std::optional<gl::Executable> executable_;
   std::vector<AnyNode> nodes_ = std::vector<AnyNode>(workload_.nodes);
-  std::vector<gl::Dependency> after_;
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 graphlet_include = include_directories('include')
 graphlet_needs = [cuda_headers, dependency('dl'), dependency('threads')]
+recycling = get_option('b_sanitize').contains('address') ? ['-DGRAPHLET_RECYCLE_NOTHING'] : []
 
 graphlet_lib = library(
   'graphlet',
@@ -34,6 +35,7 @@ graphlet_lib = library(
   'src/params.cpp',
   'src/patch.cpp',
   'src/rebuild.cpp',
+  'src/recycler.cpp',
   'src/release.cpp',
   'src/replay.cpp',
   'src/settle.cpp',
@@ -48,7 +50,7 @@ graphlet_lib = library(
   install: true,
   # As one translation unit, an edit and an update inline into a few pages of code. They
   # would not if another library could replace the functions that they call.
-  cpp_args: cpp.get_supported_arguments('-fno-semantic-interposition'),
+  cpp_args: cpp.get_supported_arguments('-fno-semantic-interposition') + recycling,
   override_options: ['unity=on', 'unity_size=1000'],
 )
 graphlet_dep = declare_dependency(

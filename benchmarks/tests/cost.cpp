@@ -78,6 +78,12 @@ void build(const Scene& scene, unsigned nodes, bool chain) {
   });
 }
 
+void build_again(const Scene& scene, unsigned nodes) {
+  static_cast<void>(scene.graph(nodes));
+  std::optional<gl::Graph> graph;
+  counted([&] { graph = scene.graph(nodes); });
+}
+
 /// Edits `edits` nodes of a graph, and updates its executable.
 void edit(const Scene& scene, unsigned nodes, unsigned edits) {
   const gl::Graph graph = scene.graph(nodes);
@@ -125,6 +131,8 @@ int main(int argc, char** argv) try {
   const std::map<std::string, std::function<void()>> scenarios{
       {"build_chain", [&] { build(scene, count, true); }},
       {"build_join", [&] { build(scene, count, false); }},
+      {"build_again", [&] { build_again(scene, count); }},
+      {"build_and_drop", [&] { counted([&] { static_cast<void>(scene.graph(count)); }); }},
       {"edit_one", [&] { edit(scene, count, 1); }},
       {"edit_all", [&] { edit(scene, count, count); }},
       {"update_often", [&] { update_often(scene, count); }},

@@ -40,6 +40,14 @@ def test_work_grows_linearly(scenario, nodes):
     assert per_node == pytest.approx(instructions(scenario, 1_000) / 1_000, rel=0.15)
 
 
+def test_a_graph_takes_over_the_memory_of_the_one_before():
+    assert heap_bytes("build_again", 10_000) < 16 * 1024
+
+
+def test_at_most_8_mib_stay_when_a_large_graph_has_gone():
+    assert heap_bytes("build_and_drop", 100_000) < 8 * 1024 * 1024 + 64 * 1024
+
+
 def test_one_edit_costs_the_same_in_any_graph():
     assert instructions("edit_one", 10_000) == pytest.approx(instructions("edit_one", 100), rel=0.1)
 

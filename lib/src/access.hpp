@@ -63,6 +63,11 @@ struct Access {
   }
   static const Owner& owner(const Condition& condition) { return condition.owner_; }
   static bool pageable(const Argument& argument) { return argument.pageable_; }
+  /// The two must be in one resource.
+  static void copy_range(const Span& from, Span& to) {
+    to.address_ = from.address_;
+    to.size_ = from.size_;
+  }
   /// The two must be equally long, and have one owner.
   static void copy_bytes(const Argument& from, Argument& to) {
     to.few_ = from.few_;

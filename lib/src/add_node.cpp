@@ -41,8 +41,62 @@ void take_back(Tree& tree, CUgraphNode node, std::span<const Link> after) {
 
 bool has_attributes(const Kernel& kernel) { return kernel.attributes != KernelAttributes{}; }
 
-/// Takes any kind, with any edges, into any graph.
-[[gnu::noinline]] Id add_in_general(Tree& tree, Id level, Params&& params, Links&& after) {
+constexpr std::string_view adding = "add a node";
+
+/// The short way, where one call of the driver does it all. Moves from `params`.
+template <Common Kind>
+Id add_common(Tree& tree, Id level, Kind& params, const After& after) {
+  bool one_call = !tree.exposed;
+  SmallList<CUgraphNode, 4> sources;
+  for_each_source(tree, level, after, adding, [&](const Link& link) {
+    one_call = one_call && link.data == EdgeData{};
+    sources.push_back(tree.known_node(link.from).handle);
+  });
+  if constexpr (std::same_as<Kind, Kernel>) one_call = one_call && !has_attributes(params);
+  if (!one_call) [[unlikely]] {
+    return add_node(tree, level, std::move(params), links_to(tree, level, after, adding));
+  }
+
+  const Action action{"add", params};
+  const InContext scope{tree.device};
+  if constexpr (std::same_as<Kind, Kernel>) settle(params, tree.device, action);
+  if constexpr (std::same_as<Kind, Memcpy>) settle(params, nullptr, action);
+  if constexpr (std::same_as<Kind, Memset>) settle(params, action);
+  CUgraphNode handle = nullptr;
+  if (const CUresult result =
+          add_to_graph(handle, tree.level(level).handle, sources, params, tree.device)) {
+    refuse_node(tree, level, params, action, result);
+  }
+  const Id id = tree.enlist(level, handle, std::move(params));
+  tree.rank_last(id);
+  Links& links = tree.known_node(id).after;
+  for (std::size_t index = 0; index < after.size(); ++index) {
+    links.push_back({after[index].node->id(), {}});
+  }
+  return id;
+}
+
+}  // namespace
+
+CUgraphNode add_encoded(Tree& tree, Id level, const Params& params, CUgraphNodeParams& raw,
+                        const Links& after) {
+  const RawLinks links{tree, after};
+  CUgraphNode handle = nullptr;
+  const CUresult result = driver().GraphAddNode(
+      &handle, tree.level(level).handle, links.nodes.data(), links.data.data(), after.size(), &raw);
+  if (result == CUDA_SUCCESS) return handle;
+
+  const Action action{"add", params};
+  if (!explain(params, tree.device)) {
+    for (const Link& link : after) {
+      Refusal why = explain_edge(tree.node(link.from).record.params, params, link.data);
+      if (why || !why.advice.empty()) action.refuse(std::move(why).with(result));
+    }
+  }
+  refuse_node(tree, level, params, action, result);
+}
+
+[[gnu::noinline]] Id add_node(Tree& tree, Id level, Params&& params, Links&& after) {
   const Action action{"add", params};
   const InContext scope{tree.device};
   settle(params, nullptr, tree.device, action);
@@ -73,7 +127,8 @@ bool has_attributes(const Kernel& kernel) { return kernel.attributes != KernelAt
     allocate->memory = {raw.alloc.dptr, allocate->size, Memory::graph, nullptr};
     tree.known.remember(allocate->memory);
   }
-  const Id id = tree.enlist(level, handle, std::move(params), std::move(after));
+  const Id id = tree.enlist(level, handle, std::move(params));
+  tree.node(id).after = std::move(after);
   tree.node(id).pin = std::move(pin);
   tree.rank_last(id);
   if (raw.type == CU_GRAPH_NODE_TYPE_CONDITIONAL) {
@@ -82,78 +137,32 @@ bool has_attributes(const Kernel& kernel) { return kernel.attributes != KernelAt
   return id;
 }
 
-/// The short way, where one call of the driver does it all. Moves from `params`.
-template <Common Kind>
-Id add_common(Tree& tree, Id level, Kind& params, Links&& after) {
-  bool one_call = !tree.exposed && all_default(after);
-  if constexpr (std::same_as<Kind, Kernel>) one_call = one_call && !has_attributes(params);
-  if (!one_call) return add_in_general(tree, level, std::move(params), std::move(after));
-
-  const Action action{"add", params};
-  const InContext scope{tree.device};
-  if constexpr (std::same_as<Kind, Kernel>) settle(params, tree.device, action);
-  if constexpr (std::same_as<Kind, Memcpy>) settle(params, nullptr, action);
-  if constexpr (std::same_as<Kind, Memset>) settle(params, action);
-  CUgraphNode handle = nullptr;
-  if (const CUresult result = add_to_graph(handle, tree.level(level).handle,
-                                           RawLinks{tree, after}.nodes, params, tree.device)) {
-    refuse_node(tree, level, params, action, result);
-  }
-  const Id id = tree.enlist(level, handle, std::move(params), std::move(after));
-  tree.rank_last(id);
-  return id;
-}
-
-}  // namespace
-
-CUgraphNode add_encoded(Tree& tree, Id level, const Params& params, CUgraphNodeParams& raw,
-                        const Links& after) {
-  const RawLinks links{tree, after};
-  CUgraphNode handle = nullptr;
-  const CUresult result = driver().GraphAddNode(
-      &handle, tree.level(level).handle, links.nodes.data(), links.data.data(), after.size(), &raw);
-  if (result == CUDA_SUCCESS) return handle;
-
-  const Action action{"add", params};
-  if (!explain(params, tree.device)) {
-    for (const Link& link : after) {
-      Refusal why = explain_edge(tree.node(link.from).record.params, params, link.data);
-      if (why || !why.advice.empty()) action.refuse(std::move(why).with(result));
-    }
-  }
-  refuse_node(tree, level, params, action, result);
-}
-
-Id add_node(Tree& tree, Id level, Params&& params, Links&& after) {
-  return std::visit(
-      Match{
-          [&](Common auto& common) { return add_common(tree, level, common, std::move(after)); },
-          [&](auto&) { return add_in_general(tree, level, std::move(params), std::move(after)); }},
-      params);
-}
-
 }  // namespace graphlet::detail
 
 namespace graphlet {
 
 using detail::Access;
-
-Node GraphView::add(Params params, const std::vector<Dependency>& after) const {
-  detail::Tree& tree = Access::tree(*this);
-  detail::Links links = detail::links_to(tree, level_, after, "add a node");
-  return Access::node(tree_, detail::add_node(tree, level_, std::move(params), std::move(links)));
-}
+using detail::After;
 
 template <class Kind>
-[[gnu::hot, gnu::flatten]] Node GraphView::add_common(Kind& params,
-                                                      const std::vector<Dependency>& after) const {
-  detail::Tree& tree = Access::tree(*this);
-  detail::Links links = detail::links_to(tree, level_, after, "add a node");
-  return Access::node(tree_, detail::add_common(tree, level_, params, std::move(links)));
+[[gnu::hot, gnu::flatten]] Node GraphView::add_common(Kind& params, const After& after) const {
+  // The share first: an atomic step waits for all writes before it, and the record makes many.
+  std::shared_ptr share = tree_;
+  const detail::Id id = detail::add_common(Access::tree(*this), level_, params, after);
+  return Access::node(std::move(share), id);
 }
 
-template Node GraphView::add_common(Kernel&, const std::vector<Dependency>&) const;
-template Node GraphView::add_common(Memcpy&, const std::vector<Dependency>&) const;
-template Node GraphView::add_common(Memset&, const std::vector<Dependency>&) const;
+template Node GraphView::add_common(Kernel&, const After&) const;
+template Node GraphView::add_common(Memcpy&, const After&) const;
+template Node GraphView::add_common(Memset&, const After&) const;
+
+Node GraphView::add(Params params, const After& after) const {
+  if (auto* kernel = std::get_if<Kernel>(&params)) return add_common(*kernel, after);
+  if (auto* copy = std::get_if<Memcpy>(&params)) return add_common(*copy, after);
+  if (auto* fill = std::get_if<Memset>(&params)) return add_common(*fill, after);
+  detail::Tree& tree = Access::tree(*this);
+  detail::Links links = detail::links_to(tree, level_, after, detail::adding);
+  return Access::node(tree_, detail::add_node(tree, level_, std::move(params), std::move(links)));
+}
 
 }  // namespace graphlet

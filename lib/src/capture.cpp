@@ -267,7 +267,7 @@ std::vector<Dependency> Capture::dependencies() const {
   return found;
 }
 
-void Capture::set_dependencies(const std::vector<Dependency>& after) const {
+void Capture::set_dependencies(const detail::After& after) const {
   Tree& tree = Recording::tree_of(*this);
   const InContext scope{tree.device};
   set_frontier(tree, stream_,

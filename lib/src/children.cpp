@@ -91,7 +91,8 @@ Id add_child(Tree& tree, Id level, const Child& child, Links&& after) {
   std::unique_ptr<Pin> pin = tree.pin(record);
   CUgraphNode handle = add_encoded(tree, level, given, encoded.get(), after);
 
-  const Id id = tree.enlist(level, handle, std::move(record.params), std::move(after));
+  const Id id = tree.enlist(level, handle, std::move(record.params));
+  tree.node(id).after = std::move(after);
   tree.node(id).record.kept = std::move(record.kept);
   tree.node(id).pin = std::move(pin);
   tree.rank_last(id);

@@ -15,10 +15,7 @@ CUresult Instance::switch_off(CUgraphExec executable, CUgraphNode node, const Pa
   if (fill->height == 1) diverted.width = 1;  // Several rows cannot change their shape.
   const std::size_t size =
       ((fill->height - 1) * fill->pitch) + (diverted.width * fill->element_size);
-  if (spares_.empty() || spares_.back().size() < size) {
-    spares_.push_back(Buffer{device_, std::max(size, sizeof fill->value)});
-  }
-  diverted.dst = spares_.back();
+  diverted.dst = spares_.at_least(std::max(size, sizeof fill->value), device_);
   return set_in_executable(executable, node, diverted, device_);
 }
 

@@ -10,6 +10,7 @@ namespace graphlet::detail {
 /// For Tree::retire(), when the driver fails after taking a node and will not give it back.
 inline constexpr const char* half_a_node = "was left with half a node by a failure of the driver";
 
+/// Takes any kind, with any edges, into any graph.
 Id add_node(Tree& tree, Id level, Params&& params, Links&& after);
 void replace_node(Tree& tree, Id id, Params&& params);
 /// For a Memcpy or Memset.
@@ -30,9 +31,20 @@ void remove_edge(Tree& tree, Id from, Id to);
 /// Records that the driver has removed an edge.
 void drop_link(Tree& tree, Id to, Id from);
 
-/// The links for a list of dependencies, which must be distinct nodes of `level`.
-[[nodiscard]] Links links_to(Tree& tree, Id level, std::span<const Dependency> after,
-                             std::string_view action);
+void require_distinct(const After& after, std::string_view action);
+
+/// Passes the link for each dependency. Throws unless they are distinct nodes of `level`.
+template <class Use>
+void for_each_source(Tree& tree, Id level, const After& after, std::string_view action, Use use) {
+  static_cast<void>(tree.level(level));  // Throws if it has been removed.
+  for (std::size_t index = 0; index < after.size(); ++index) {
+    const auto [node, data] = after[index];
+    use(Link{tree.member(level, *node, action), data});
+  }
+  if (after.size() > 1) require_distinct(after, action);
+}
+
+[[nodiscard]] Links links_to(Tree& tree, Id level, const After& after, std::string_view action);
 
 /// A driver-side list of dependencies.
 struct RawLinks {

@@ -32,14 +32,6 @@ std::string edge_name(const Tree& tree, Id from, Id to) {
              label(tree.node(to).record.params, to));
 }
 
-[[gnu::noinline]] void require_distinct(Links links, std::string_view action) {
-  std::ranges::sort(links, {}, &Link::from);
-  if (const Link* twice = std::ranges::adjacent_find(links, {}, &Link::from);
-      twice != links.end()) {
-    Refusal{cat("node ", twice->from, " is named twice as a dependency")}.raise(action);
-  }
-}
-
 }  // namespace
 
 RawLinks::RawLinks(const Tree& tree, std::span<const Link> links) {
@@ -48,11 +40,18 @@ RawLinks::RawLinks(const Tree& tree, std::span<const Link> links) {
   for (const Link& link : links) data.push_back(encode(link.data));
 }
 
-Links links_to(Tree& tree, Id level, std::span<const Dependency> after, std::string_view action) {
-  static_cast<void>(tree.level(level));  // Throws if it has been removed.
+[[gnu::noinline]] void require_distinct(const After& after, std::string_view action) {
+  SmallList<Id, 4> ids;
+  for (std::size_t index = 0; index < after.size(); ++index) ids.push_back(after[index].node->id());
+  std::ranges::sort(ids);
+  if (const Id* twice = std::ranges::adjacent_find(ids); twice != ids.end()) {
+    Refusal{cat("node ", *twice, " is named twice as a dependency")}.raise(action);
+  }
+}
+
+Links links_to(Tree& tree, Id level, const After& after, std::string_view action) {
   Links links;
-  for (const auto& [node, data] : after) links.push_back({tree.member(level, node, action), data});
-  if (links.size() > 1) require_distinct(links, action);
+  for_each_source(tree, level, after, action, [&](const Link& link) { links.push_back(link); });
   return links;
 }
 

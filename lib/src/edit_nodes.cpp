@@ -3,6 +3,7 @@
 #include "calls.hpp"
 #include "children.hpp"
 #include "explain_graph.hpp"
+#include "numbers.hpp"
 #include "settle.hpp"
 
 namespace graphlet::detail {
@@ -35,19 +36,9 @@ CUresult write_node(Tree& tree, const NodeState& node, const Params& params) {
   return result;
 }
 
-/// Whether two use the same resources in the same way.
-bool alike(const Span& a, const Span& b) {
-  return a.owner() == b.owner() && a.memory() == b.memory();
-}
-bool alike(const Operand& a, const Operand& b) {
-  return alike(a.span, b.span) && a.array.owner() == b.array.owner() && a.tag == b.tag;
-}
-bool alike(const Memcpy& a, const Memcpy& b) { return alike(a.src, b.src) && alike(a.dst, b.dst); }
-bool alike(const Memset& a, const Memset& b) { return alike(a.dst, b.dst); }
-
-/// The short way, for a Memcpy or Memset. Moves from `params`.
+/// The short way, for a Memcpy or Memset. It leaves the record to the caller.
 template <class Kind>
-void replace_transfer(Tree& tree, Id id, NodeState& node, Kind& before, Kind& params) {
+Edit write_transfer(Tree& tree, Id id, const NodeState& node, const Kind& before, Kind& params) {
   const Action action{"update", params, id};
   const InContext scope{tree.device};
   if constexpr (std::same_as<Kind, Memcpy>) settle(params, &before, action);
@@ -55,8 +46,14 @@ void replace_transfer(Tree& tree, Id id, NodeState& node, Kind& before, Kind& pa
   if (const CUresult result = set_in_graph(node.handle, params)) {
     refuse_node(tree, node.level, params, action, result);
   }
-  tree.note_edit(id, alike(before, params) ? Edit::numbers : Edit::anything);
-  before = std::move(params);
+  const Edit edit = alike(before, params) ? Edit::numbers : Edit::anything;
+  tree.edits.note(id, edit);
+  return edit;
+}
+
+template <class Kind>
+[[gnu::noinline]] void take_resources(Kind& recorded, const typename Kind::Patch& patch) {
+  recorded = patched(std::move(recorded), patch);
 }
 
 /// Takes any kind, in any graph.
@@ -78,9 +75,15 @@ void replace_transfer(Tree& tree, Id id, NodeState& node, Kind& before, Kind& pa
     }
     refuse_node(tree, node.level, params, action, result);
   }
-  tree.note_edit(id, Edit::anything);
+  tree.edits.note(id, Edit::anything);
   node.record.params = std::move(params);
   node.pin = std::move(pin);
+}
+
+template <class Kind>
+[[gnu::cold, gnu::noinline]] void patch_exposed(Tree& tree, Id id, const Kind& before,
+                                                const typename Kind::Patch& patch) {
+  replace_in_general(tree, id, patched(before, patch));
 }
 
 [[gnu::noinline]] void replace_exposed_argument(Tree& tree, Id id, std::size_t index,
@@ -107,23 +110,29 @@ void replace_node(Tree& tree, Id id, Params&& params) {
   Params& before = node.record.params;
   if (tree.exposed || before.index() != params.index() || !is<Memcpy, Memset>(params)) {
     replace_in_general(tree, id, std::move(params));
-  } else if (auto* copy = std::get_if<Memcpy>(&params)) {
-    replace_transfer(tree, id, node, std::get<Memcpy>(before), *copy);
-  } else {
-    replace_transfer(tree, id, node, std::get<Memset>(before), std::get<Memset>(params));
+    return;
   }
+  if (auto* copy = std::get_if<Memcpy>(&params)) {
+    write_transfer(tree, id, node, std::get<Memcpy>(before), *copy);
+  } else {
+    write_transfer(tree, id, node, std::get<Memset>(before), std::get<Memset>(params));
+  }
+  before = std::move(params);
 }
 
 template <class Kind>
 void patch_node(Tree& tree, Id id, const typename Kind::Patch& patch) {
   NodeState& node = tree.node_to_edit(id);
-  Kind& before = std::get<Kind>(node.record.params);
-  Kind params = patched(before, patch);
-  if (tree.exposed) [[unlikely]] {
-    replace_in_general(tree, id, std::move(params));
-  } else {
-    replace_transfer(tree, id, node, before, params);
+  Kind& recorded = std::get<Kind>(node.record.params);
+  if (tree.exposed) {
+    patch_exposed(tree, id, recorded, patch);
+    return;
   }
+  Kind params = draft(recorded, patch);
+  if (write_transfer(tree, id, node, recorded, params) != Edit::numbers) {
+    take_resources(recorded, patch);
+  }
+  copy_numbers(params, recorded);
 }
 
 template void patch_node<Memcpy>(Tree&, Id, const Memcpy::Patch&);
@@ -144,7 +153,7 @@ void replace_argument(Tree& tree, Id id, std::size_t index, Argument&& value) {
     action.refuse({.code = result});
   }
   Argument& argument = kernel.args[index];
-  tree.note_edit(id, argument.owner() == value.owner() ? Edit::numbers : Edit::anything);
+  tree.edits.note(id, argument.owner() == value.owner() ? Edit::numbers : Edit::anything);
   argument = std::move(value);
 }
 

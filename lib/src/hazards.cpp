@@ -1,7 +1,5 @@
 #include "hazards.hpp"
 
-#include <algorithm>
-
 #include "access.hpp"
 #include "attributes.hpp"
 

@@ -27,8 +27,7 @@ Instance::Instance(Tree& tree, const ExecutableOptions& options)
 }
 
 Instance::~Instance() {
-  const Owner everything = own(std::tuple{std::move(slots_), std::move(kept_), std::move(spares_),
-                                          std::move(lead_in_spare_)});
+  const Owner everything = own(std::tuple{std::move(slots_), std::move(kept_), std::move(spares_)});
   launches_.supersede(everything);
   // Twice, since this is the last chance. A driver that fails both times has lost its context.
   launches_.retire(raw_.handle);
@@ -40,7 +39,7 @@ void Instance::follow(Tree& tree) {
   origin_ = latest_ = tree.raw;
   shape_ = tree.shape();
   kept_ = tree.kept;
-  seen_at_ = tree.clock();
+  seen_at_ = tree.edits.now();
   overridden_.clear();
   device_updatable_.clear();
   diverted_.clear();
@@ -52,6 +51,7 @@ void Instance::follow(Tree& tree) {
       slots_.emplace_back();
       continue;
     }
+    if (id + lookahead < tree.size()) prefetch(slots_.data() + id + lookahead);
     const NodeState& node = tree.node(id);
     slots_.emplace_back(node);
     if (device_updatable(node.record.params)) device_updatable_.push_back(id);

@@ -12,6 +12,7 @@
 
 #include "hazards.hpp"
 #include "launches.hpp"
+#include "spares.hpp"
 #include "tree.hpp"
 
 namespace graphlet::detail {
@@ -135,7 +136,7 @@ class Instance {
   std::shared_ptr<const Shape> shape_;
   std::vector<Slot> slots_;
   std::vector<Owner> kept_;
-  std::uint64_t seen_at_ = 0;  // The clock of `latest_` when it was seen.
+  EditLog::Time seen_at_ = 0;  // When `latest_` was seen.
   bool handed_out_ = false;
   std::vector<Id> overridden_;
   std::vector<Id> device_updatable_;
@@ -147,8 +148,7 @@ class Instance {
   ExecutableOptions options_;
   std::vector<Mapping> mappings_;  // The first is for `latest_`.
   std::vector<Id> node_of_;        // The inverse of that first mapping.
-  std::vector<Span> spares_;       // What disabled memsets write to. The last is the largest.
-  Span lead_in_spare_;             // See LeadIns.
+  Spares spares_;                  // For disabled memsets and LeadIns.
 };
 
 }  // namespace graphlet::detail

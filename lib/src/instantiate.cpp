@@ -87,7 +87,7 @@ RawExecutable Instance::instantiate(Tree& tree, bool may_be_taken, Refusal& refu
   }
 
   const BesideCapture scope{tree.device};
-  const LeadIns lead_ins{tree, lead_in_spare_};
+  const LeadIns lead_ins{tree, spares_};
   CUDA_GRAPH_INSTANTIATE_PARAMS request{};
   if (options_.auto_free) request.flags |= CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
   if (options_.device_launch) request.flags |= CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH;

@@ -7,7 +7,7 @@
 namespace graphlet::detail {
 
 // It delegates so that the destructor runs if one of them cannot be added.
-LeadIns::LeadIns(Tree& tree, Span& spare) : LeadIns{&tree, &spare} {
+LeadIns::LeadIns(Tree& tree, Spares& spares) : LeadIns{&tree, &spares} {
   if (tree.is_flat()) return;
   for (Id id = 0; id < tree.size(); ++id) {
     if (!tree.has(id)) continue;
@@ -30,9 +30,7 @@ void LeadIns::add_to(const Level& body) {
 }
 
 CUgraphNode LeadIns::add_before(const Level& body, std::span<const CUgraphNode> nodes) {
-  constexpr unsigned word = 4;
-  if (spare_.address() == 0) spare_ = Buffer{tree_.device, word}.span();
-  const Memset fill{.dst = spare_, .element_size = word, .width = 1};
+  const Memset fill{.dst = spares_.at_least(word, tree_.device), .element_size = word, .width = 1};
   CUgraphNode lead_in = nullptr;
   check(add_to_graph(lead_in, body.handle, {}, fill, tree_.device), "prepare a loop");
   added_.push_back(lead_in);
@@ -51,7 +49,7 @@ LeadIns::~LeadIns() {
     if (result == CUDA_SUCCESS) continue;
     // It does no harm, so it stays, as a node like any other.
     tree_.stale = true;
-    quietly([&] { tree_.keep(spare_.owner()); });
+    quietly([&] { tree_.keep(spares_.at_least(word, tree_.device).owner()); });
   }
 }
 

@@ -5,6 +5,7 @@
 
 #include <vector>
 
+#include "spares.hpp"
 #include "tree.hpp"
 
 namespace graphlet::detail {
@@ -13,19 +14,21 @@ namespace graphlet::detail {
 /// the graph for an executable. The record never has them.
 class LeadIns {
  public:
-  /// They write to `spare`, which is allocated if need be, and must outlive the executable.
-  LeadIns(Tree& tree, Span& spare);
+  /// They write to `spares`, which must outlive the executable.
+  LeadIns(Tree& tree, Spares& spares);
   LeadIns(const LeadIns&) = delete;
   LeadIns& operator=(const LeadIns&) = delete;
   ~LeadIns();
 
  private:
-  LeadIns(Tree* tree, Span* spare) : tree_{*tree}, spare_{*spare} {}
+  static constexpr unsigned word = 4;
+
+  LeadIns(Tree* tree, Spares* spares) : tree_{*tree}, spares_{*spares} {}
   void add_to(const Level& body);
   CUgraphNode add_before(const Level& body, std::span<const CUgraphNode> nodes);
 
   Tree& tree_;
-  Span& spare_;
+  Spares& spares_;
   std::vector<CUgraphNode> added_;
 };
 

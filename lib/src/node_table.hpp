@@ -4,9 +4,9 @@
 #include <cuda.h>
 
 #include <memory>
-#include <vector>
 
 #include "prefetch.hpp"
+#include "recycler.hpp"
 #include "release.hpp"
 #include "shape.hpp"
 
@@ -16,15 +16,13 @@ struct NodeState {
   NodeState() = default;
   /// Takes Params, or one of its kinds.
   template <class Given>
-  NodeState(CUgraphNode made, Id in, Given&& params, Links&& links)
-      : handle{made}, level{in}, record{std::forward<Given>(params)}, after{std::move(links)} {}
+  NodeState(CUgraphNode made, Id in, Given&& params)
+      : handle{made}, level{in}, record{std::forward<Given>(params)} {}
 
   CUgraphNode handle = nullptr;  ///< Null once it has been removed.
   Id level = 0;
   Id first_inner = 0, inner_count = 0;
   Rank rank = unranked;
-  std::uint64_t edited = 0;    ///< The tree's clock at its latest edit; 0 for never.
-  std::uint64_t replaced = 0;  ///< As `edited`, but leaving out Edit::numbers.
   Record record;
   Links after;
   std::unique_ptr<Pin> pin;
@@ -32,6 +30,8 @@ struct NodeState {
 
 /// Records lie in blocks, so that they never move, and few of them cost an allocation.
 class NodeTable {
+  using Block = RecycledVector<NodeState>;
+
  public:
   /// One more than the highest number so far.
   [[nodiscard]] Id size() const { return size_; }
@@ -39,7 +39,7 @@ class NodeTable {
   /// Null if there is no such node.
   [[nodiscard]] NodeState* find(Id id) const {
     if (id >= size_) return nullptr;
-    std::vector<NodeState>& block = blocks_[id / per_block];
+    Block& block = blocks_[id / per_block];
     return block.empty() || block[id % per_block].handle == nullptr ? nullptr
                                                                     : &block[id % per_block];
   }
@@ -48,15 +48,9 @@ class NodeTable {
     return blocks_[id / per_block][id % per_block];
   }
 
-  /// Asks for the start of a record. The node may have been removed.
-  void expect(Id id) const {
-    const std::vector<NodeState>& block = blocks_[id / per_block];
-    if (!block.empty()) prefetch(&block[id % per_block].edited);
-  }
-
   template <class... Parts>
   NodeState& emplace(Parts&&... parts) {
-    if (size_ / per_block == blocks_.size()) blocks_.emplace_back().reserve(per_block);
+    if (size_ % per_block == 0) blocks_.emplace_back().reserve(per_block);
     NodeState& state = blocks_.back().emplace_back(std::forward<Parts>(parts)...);
     ++size_;
     prefetch(&state + 1);
@@ -64,16 +58,16 @@ class NodeTable {
   }
 
   void erase(Id id) {
-    std::vector<NodeState>& block = blocks_[id / per_block];
+    Block& block = blocks_[id / per_block];
     block[id % per_block] = {};
     const bool spent = block.size() == per_block && std::ranges::none_of(block, &NodeState::handle);
-    if (spent) block = std::vector<NodeState>{};
+    if (spent) block = Block{};
   }
 
  private:
-  static constexpr Id per_block = 16;
+  static constexpr Id per_block = 64;
 
-  mutable std::vector<std::vector<NodeState>> blocks_;
+  mutable RecycledVector<Block> blocks_;
   Id size_ = 0;
 };
 

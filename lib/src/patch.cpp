@@ -31,7 +31,7 @@ Refusal Instance::try_patch(Tree& tree, const Comparison& comparison) {
     }
   }
   for (const Id id : comparison.to_check(tree, changed_)) {
-    if (comparison.only_numbers_differ(tree.node(id))) continue;
+    if (comparison.only_numbers_differ(tree, id)) continue;
     const Slot& slot = slots_[slot_of[id]];
     if (Refusal hazard =
             node_update_hazard(slot.record.params, slot.fixed, tree.node(id).record.params)) {
@@ -56,14 +56,14 @@ Refusal Instance::try_patch(Tree& tree, const Comparison& comparison) {
 
 bool Instance::only_numbers_changed(const Tree& tree) const {
   return tree.still_has(shape_) && latest_ == origin_ && !tree.may_be_behind() &&
-         tree.last_replacement() <= seen_at_ && tree.kept.size() == kept_.size() && !handed_out_ &&
+         !tree.edits.replaced_since(seen_at_) && tree.kept.size() == kept_.size() && !handed_out_ &&
          overridden_.empty() && device_updatable_.empty() && diverted_.empty();
 }
 
 // Each node is in the slot of its own number, and has no hazard and nothing to supersede.
 bool Instance::patch_numbers(Tree& tree) {
   changed_.clear();
-  tree.edits_since(seen_at_, changed_);
+  tree.edits.list_since(seen_at_, changed_);
   for (std::size_t done = 0; done < changed_.size(); ++done) {
     const NodeState& node = tree.node(changed_[done]);
     prefetch(&slots_[changed_[done]]);
@@ -75,7 +75,7 @@ bool Instance::patch_numbers(Tree& tree) {
     }
   }
   for (const Id id : changed_) copy_numbers(tree.node(id).record.params, slots_[id].record.params);
-  seen_at_ = tree.clock();
+  seen_at_ = tree.edits.now();
   return true;
 }
 

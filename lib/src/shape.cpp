@@ -66,17 +66,17 @@ class Matcher {
   std::string match_nodes(Id old_id, Id new_id, std::vector<std::pair<Id, Id>>& work) {
     const Shape::Node& was = old_.nodes[old_id];
     const Shape::Node& node = now_.nodes[new_id];
-    if (was.kind != node.kind) {
-      return cat("node ", new_id, " changes kind from ", was.kind, " to ", node.kind);
+    if (was.kind.index != node.kind.index) {
+      return cat("node ", new_id, " changes kind from ", was.kind.name(), " to ", node.kind.name());
     }
     const std::span old_links = old_.links_of(was);
     const std::span new_links = now_.links_of(node);
     if (partner[new_id] != no_id || taken_[old_id] ||
         !std::ranges::equal(old_links, new_links, {}, &Link::data, &Link::data)) {
-      return cat("the edges of ", node.kind, " node ", new_id, " change");
+      return cat("the edges of ", node.kind.name(), " node ", new_id, " change");
     }
     if (was.inner_count != node.inner_count) {
-      return cat("the branches of ", node.kind, " node ", new_id, " change");
+      return cat("the branches of ", node.kind.name(), " node ", new_id, " change");
     }
     partner[new_id] = old_id;
     taken_[old_id] = true;
@@ -85,7 +85,8 @@ class Matcher {
     }
     for (Id index = 0; index < node.inner_count; ++index) {
       const std::string mismatch = match_levels(was.first_inner + index, node.first_inner + index);
-      if (!mismatch.empty()) return cat("inside ", node.kind, " node ", new_id, ", ", mismatch);
+      if (!mismatch.empty())
+        return cat("inside ", node.kind.name(), " node ", new_id, ", ", mismatch);
     }
     return "";
   }

@@ -20,7 +20,7 @@ inline constexpr Rank unranked = 0;
 struct Shape {
   struct Node {
     CUgraphNode handle = nullptr;  ///< Null where a node was removed.
-    std::string_view kind;
+    KindTag kind = Empty{};
     Id first_link = 0, link_count = 0;
     Id first_inner = 0, inner_count = 0;
     Rank rank = unranked;

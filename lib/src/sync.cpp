@@ -23,7 +23,7 @@ void Tree::sync() {
 }
 
 void Tree::sync(Id level) {
-  std::vector<Id> present;
+  RecycledVector<Id> present;
   for (CUgraphNode handle : nodes_of(levels_[level].handle)) {
     Id id = find(handle);
     Params params = decode(handle, id == no_id ? Params{} : node(id).record.params, known, device);
@@ -107,7 +107,7 @@ void Tree::expose() {
 }
 
 void Tree::mirror(Id into, Tree& source, Id from, Ownership how) {
-  const std::vector<Id> originals = source.level(from).nodes;
+  const RecycledVector<Id> originals = source.level(from).nodes;
   const bool moved = how == Ownership::move;
   const std::vector<CUgraphNode> listed =
       moved ? std::vector<CUgraphNode>{} : nodes_of(levels_[into].handle);

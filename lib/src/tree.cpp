@@ -153,6 +153,7 @@ void Tree::forget(Id id) {
     by_handle_.erase(entry);
   }
   if (raw.use_count() > 1) raw->removed.insert(id);
+  edits.forget(id);
   nodes_.erase(id);
 }
 
@@ -164,29 +165,20 @@ const std::shared_ptr<const Shape>& Tree::shape() {
   for (Id id = 0; id < size(); ++id) {
     if (!has(id)) continue;
     const NodeState& state = nodes_[id];
-    shape->nodes[id] = {state.handle,
-                        kind_name(state.record.params),
-                        static_cast<Id>(shape->links.size()),
-                        static_cast<Id>(state.after.size()),
-                        state.first_inner,
-                        state.inner_count,
-                        state.rank};
-    shape->links.insert(shape->links.end(), state.after.begin(), state.after.end());
+    Shape::Node& node = shape->nodes[id];
+    node.handle = state.handle;
+    node.kind = state.record.params;
+    node.first_link = static_cast<Id>(shape->links.size());
+    node.link_count = static_cast<Id>(state.after.size());
+    node.first_inner = state.first_inner;
+    node.inner_count = state.inner_count;
+    node.rank = state.rank;
+    for (const Link& link : state.after) shape->links.push_back(link);
   }
-  for (const Level& level : levels_) shape->levels.push_back(level.nodes);
+  for (const Level& level : levels_) {
+    shape->levels.emplace_back(level.nodes.begin(), level.nodes.end());
+  }
   return shape_ = std::move(shape);
-}
-
-void Tree::make_room_in_log() {
-  std::erase_if(log_, [this](const LoggedEdit& old) { return !is_latest(old); });
-  log_.reserve(3 * log_.size() + 64);
-}
-
-void Tree::edits_since(std::uint64_t time, std::vector<Id>& out) const {
-  for (auto edit = log_.rbegin(); edit != log_.rend() && edit->time > time; ++edit) {
-    if (std::cmp_greater(log_.rend() - edit, 2 * lookahead)) nodes_.expect(edit[2 * lookahead].id);
-    if (is_latest(*edit)) out.push_back(edit->id);
-  }
 }
 
 void Tree::keep(Owner resource) {

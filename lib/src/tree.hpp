@@ -14,6 +14,7 @@
 
 #include "access.hpp"
 #include "decode.hpp"
+#include "edit_log.hpp"
 #include "node_table.hpp"
 #include "refusal.hpp"
 
@@ -31,12 +32,7 @@ struct RawGraph {
 struct Level {
   CUgraph handle = nullptr;  ///< Null once its parent node has been removed.
   Id parent = no_id;
-  std::vector<Id> nodes;
-};
-
-enum class Edit : std::uint8_t {
-  numbers,  ///< Only values, sizes or addresses: it uses the same resources in the same way.
-  anything,
+  RecycledVector<Id> nodes;
 };
 
 class Tree : public std::enable_shared_from_this<Tree> {
@@ -68,10 +64,12 @@ class Tree : public std::enable_shared_from_this<Tree> {
     return *state;
   }
   [[nodiscard]] Level& level(Id id) {
-    Level& found = levels_[id];
+    Level& found = level_at(id);
     if (found.handle == nullptr) throw_removed_level();
     return found;
   }
+  /// For a node that is known to be there.
+  [[nodiscard]] NodeState& known_node(Id id) const { return nodes_[id]; }
   [[nodiscard]] bool has(Id id) const { return nodes_.find(id) != nullptr; }
   /// Whether it has never had a child or a branch.
   [[nodiscard]] bool is_flat() const { return levels_.size() == 1; }
@@ -89,10 +87,11 @@ class Tree : public std::enable_shared_from_this<Tree> {
 
   /// Records a node that the driver already has. Takes Params, or one of its kinds.
   template <class Given>
-  Id enlist(Id level, CUgraphNode handle, Given&& params, Links&& after = {}) {
+  Id enlist(Id level, CUgraphNode handle, Given&& params) {
     const Id id = size();
-    nodes_.emplace(handle, level, std::forward<Given>(params), std::move(after));
-    levels_[level].nodes.push_back(id);
+    edits.add_node();
+    nodes_.emplace(handle, level, std::forward<Given>(params));
+    level_at(level).nodes.push_back(id);
     reshape();
     return id;
   }
@@ -112,28 +111,14 @@ class Tree : public std::enable_shared_from_this<Tree> {
   }
   void reshape() { shape_.reset(); }
 
-  /// Asks for the record of a node that is known to be there.
-  void expect(Id id) const { prefetch(&nodes_[id]); }
-  /// As node(), for a caller that will read all of it and then call note_edit().
+  /// As node(), for a caller that will read all of it and then note an edit.
   [[nodiscard]] NodeState& node_to_edit(Id id) {
-    prefetch(log_.data() + log_.size());
     NodeState& state = node(id);
     prefetch(&state);
+    edits.expect(id);
     refresh(state);
     return state;
   }
-  void note_edit(Id id, Edit edit) {
-    NodeState& state = nodes_[id];
-    state.edited = ++clock_;
-    if (edit != Edit::numbers) state.replaced = last_replacement_ = clock_;
-    if (log_.size() == log_.capacity()) make_room_in_log();
-    log_.push_back({clock_, id});
-  }
-  [[nodiscard]] std::uint64_t clock() const { return clock_; }
-  /// The clock at the latest edit of more than numbers.
-  [[nodiscard]] std::uint64_t last_replacement() const { return last_replacement_; }
-  /// Appends each node edited after `time`, once. Costs at most as many steps as there were edits.
-  void edits_since(std::uint64_t time, std::vector<Id>& out) const;
 
   void keep(Owner resource);
   /// All that a copy of `level` must keep alive besides what its nodes name.
@@ -164,7 +149,8 @@ class Tree : public std::enable_shared_from_this<Tree> {
   /// For a capture aside: the graphs that it will end up in, whose conditions it may use.
   std::vector<std::shared_ptr<RawGraph>> destined_for;
   std::shared_ptr<RawGraph> raw;
-  // What each edit and update reads lies together, from here to the log.
+  // What each edit and update reads lies together, from here to the shape.
+  EditLog edits;
   const Device device;
   std::vector<Owner> kept;
   CUstream capturing_on = nullptr;
@@ -173,15 +159,8 @@ class Tree : public std::enable_shared_from_this<Tree> {
   bool has_foreign_nodes = false;
 
  private:
-  struct LoggedEdit {
-    std::uint64_t time;
-    Id id;
-  };
-
-  [[nodiscard]] bool is_latest(const LoggedEdit& edit) const {
-    return has(edit.id) && nodes_[edit.id].edited == edit.time;
-  }
-  [[gnu::noinline]] void make_room_in_log();
+  /// Most nodes are in the outermost level, which a deque finds sooner by this name.
+  [[nodiscard]] Level& level_at(Id id) { return id == 0 ? levels_.front() : levels_[id]; }
   [[gnu::noinline]] void require_usable() const;
   [[noreturn, gnu::cold, gnu::noinline]] static void throw_removed(Id id);
   [[noreturn, gnu::cold, gnu::noinline]] static void throw_removed_level();
@@ -194,9 +173,6 @@ class Tree : public std::enable_shared_from_this<Tree> {
   const char* retired_ = nullptr;
   NodeTable nodes_;
   std::shared_ptr<const Shape> shape_;
-  std::uint64_t clock_ = 0;
-  std::uint64_t last_replacement_ = 0;
-  std::vector<LoggedEdit> log_;  // Oldest first. A node's earlier edits are dropped now and then.
   std::deque<Level> levels_;
   std::unordered_map<CUgraphNode, Id> by_handle_;  // Filled when first needed.
   Id indexed_ = 0;

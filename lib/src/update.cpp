@@ -39,11 +39,11 @@ Instance::Comparison Instance::compare(Tree& tree) {
     }
     return comparison;
   }
-  tree.edits_since(seen_at_, changed_);
+  tree.edits.list_since(seen_at_, changed_);
   // A kernel may have changed a device-updatable node at any time.
   for (const Id slot : device_updatable_) override(slot);
   for (const Id slot : overridden_) {
-    if (tree.node(node_of_[slot]).edited <= seen_at_) changed_.push_back(node_of_[slot]);
+    if (!tree.edits.edited_since(seen_at_, node_of_[slot])) changed_.push_back(node_of_[slot]);
   }
   if (overridden_.empty()) comparison.equal_at = seen_at_;
   return comparison;
@@ -68,7 +68,7 @@ Refusal Instance::try_whole(Tree& tree, const Comparison& comparison) {
     }
   }
   for (const Id id : comparison.to_check(tree, changed_)) {
-    if (comparison.only_numbers_differ(tree.node(id))) continue;
+    if (comparison.only_numbers_differ(tree, id)) continue;
     const Slot& slot = slots_[comparison.slot_of()[id]];
     if (Refusal hazard =
             whole_update_hazard(slot.record.params, slot.fixed, tree.node(id).record.params)) {
@@ -76,7 +76,7 @@ Refusal Instance::try_whole(Tree& tree, const Comparison& comparison) {
     }
   }
   if (Refusal lost = explain_lost_diversion()) return lost;
-  const LeadIns lead_ins{tree, lead_in_spare_};
+  const LeadIns lead_ins{tree, spares_};
   CUgraphExecUpdateResultInfo info{};
   const CUresult result = driver().GraphExecUpdate(raw_.handle, tree.raw->handle, &info);
   if (result == CUDA_SUCCESS) return succeeded();
@@ -110,29 +110,29 @@ Refusal Instance::explain_whole(Tree& tree, const Comparison& comparison,
 }
 
 void Instance::commit(Tree& tree, Comparison& comparison, Method method) {
-  for (std::size_t at = 0; at < changed_.size(); ++at) {
-    if (at + lookahead < changed_.size()) {
-      tree.expect(changed_[at + lookahead]);
-      prefetch(&slots_[comparison.slot_of()[changed_[at + lookahead]]]);
+  const std::span slot_of{comparison.slot_of()};
+  const std::span changed{changed_};
+  for (std::size_t at = 0; at < changed.size(); ++at) {
+    if (at + lookahead < changed.size()) {
+      prefetch(&tree.known_node(changed[at + lookahead]).record.params);
+      prefetch(&slots_[slot_of[changed[at + lookahead]]].record.params);
     }
-    const Id id = changed_[at];
-    const NodeState& node = tree.node(id);
-    Slot& slot = slots_[comparison.slot_of()[id]];
-    if (comparison.only_numbers_differ(node)) {
-      copy_numbers(node.record.params, slot.record.params);
+    const Id id = changed[at];
+    const Record& record = tree.known_node(id).record;
+    Slot& slot = slots_[slot_of[id]];
+    if (comparison.only_numbers_differ(tree, id)) {
+      copy_numbers(record.params, slot.record.params);
     } else {
-      assign(slot, node.record);
+      assign(slot, record);
     }
-    if (method == Method::patched && diverted_.contains(comparison.slot_of()[id])) {
-      divert_again(comparison.slot_of()[id]);
-    }
+    if (method == Method::patched && diverted_.contains(slot_of[id])) divert_again(slot_of[id]);
   }
   if (method == Method::updated) {
     for (const Id slot : diverted_) divert_again(slot);
   }
   for (const Id slot : overridden_) slots_[slot].overridden = false;
   overridden_.clear();
-  seen_at_ = tree.clock();
+  seen_at_ = tree.edits.now();
   if (!comparison.familiar || kept_.size() != tree.kept.size()) {
     for (Owner& old : std::exchange(kept_, tree.kept)) launches_.supersede(std::move(old));
   }
@@ -148,7 +148,7 @@ void Instance::commit(Tree& tree, Comparison& comparison, Method method) {
 
 UpdateReport Instance::update(Tree& tree, Route route) {
   const InContext scope{device_};
-  const bool few = !whole_is_cheaper(tree.clock() - seen_at_, slots_.size());
+  const bool few = !whole_is_cheaper(tree.edits.now() - seen_at_, slots_.size());
   const bool patching = route == Route::patch || (few && is_a_choice(route));
   if (patching && only_numbers_changed(tree) && patch_numbers(tree)) {
     return {Method::patched, changed_.size(), {}};
@@ -159,8 +159,8 @@ UpdateReport Instance::update(Tree& tree, Route route) {
 [[gnu::noinline]] UpdateReport Instance::try_each_route(Tree& tree, Route route) {
   Comparison comparison = compare(tree);
   for (const Id id : comparison.to_check(tree, changed_)) {
-    const NodeState& node = tree.node(id);
-    if (!comparison.only_numbers_differ(node)) for_each_owner(node.record, require_unsealed);
+    if (comparison.only_numbers_differ(tree, id)) continue;
+    for_each_owner(tree.node(id).record, require_unsealed);
   }
   const std::size_t count = changed_.size();
   const bool choosing = is_a_choice(route);

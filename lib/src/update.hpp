@@ -2,6 +2,7 @@
 #pragma once
 
 #include "instance.hpp"
+#include "numbers.hpp"
 
 namespace graphlet::detail {
 
@@ -11,16 +12,16 @@ struct Instance::Comparison {
   std::vector<Id> pairing;  ///< For a graph with no complete mapping yet.
   const std::vector<Id>* mapped = nullptr;
   std::string mismatch;
-  /// The graph's clock when the executable last ran just what it says, if that is known.
-  std::optional<std::uint64_t> equal_at;
+  /// When the executable last ran just what it says, if that is known.
+  std::optional<EditLog::Time> equal_at;
 
   /// The most common edit. It has no hazard and supersedes nothing.
-  [[nodiscard]] bool only_numbers_differ(const NodeState& node) const {
-    return equal_at && node.replaced <= *equal_at;
+  [[nodiscard]] bool only_numbers_differ(const Tree& tree, Id id) const {
+    return equal_at && !tree.edits.replaced_since(*equal_at, id);
   }
   /// Of the changed nodes, those that need a closer look: often none.
   [[nodiscard]] std::span<const Id> to_check(const Tree& tree, std::span<const Id> changed) const {
-    return equal_at && tree.last_replacement() <= *equal_at ? std::span<const Id>{} : changed;
+    return equal_at && !tree.edits.replaced_since(*equal_at) ? std::span<const Id>{} : changed;
   }
   [[nodiscard]] const std::vector<Id>& slot_of() const {
     return mapped != nullptr ? *mapped : pairing;
@@ -44,18 +45,6 @@ inline Refusal at_node(Refusal why, const Tree& tree, Id id) {
   const std::string node = label(tree.node(id).record.params, id);
   why.cause = why ? cat(node, ": ", why.cause) : "the driver refuses the change to " + node;
   return why;
-}
-
-/// Follows an Edit::numbers.
-inline void copy_numbers(const Params& from, Params& to) {
-  if (const auto* kernel = std::get_if<Kernel>(&from)) {
-    Argument* target = std::get<Kernel>(to).args.data();
-    for (const Argument& argument : kernel->args) Access::copy_bytes(argument, *target++);
-  } else if (const auto* copy = std::get_if<Memcpy>(&from)) {
-    std::get<Memcpy>(to) = *copy;
-  } else {
-    std::get<Memset>(to) = std::get<Memset>(from);
-  }
 }
 
 }  // namespace graphlet::detail

@@ -22,6 +22,41 @@ TEST_F(Arguments, ReadLikeAVectorOfAnyLength) {
   EXPECT_EQ((gl::Arguments{1U, 2U, 3U, 4U, 5U}.at(4).as<std::uint32_t>()), 5U);
 }
 
+TEST_F(Arguments, HoldOneShareEachThroughCopiesAndMoves) {
+  const gl::Buffer buffer = words({0, 0, 0, 0, 0, 0, 0, 0, 0});
+  const auto shares = [&] { return static_cast<std::size_t>(buffer.owner().use_count() - 1); };
+  const auto listing = [&](std::size_t count) {
+    gl::Arguments list;
+    while (list.size() < count) list.push_back(word(buffer, list.size()));
+    return list;
+  };
+  const auto expect_listing = [&](const gl::Arguments& list, std::size_t count) {
+    ASSERT_EQ(list.size(), count);
+    for (std::size_t index = 0; index < count; ++index) {
+      EXPECT_EQ(list[index].as<CUdeviceptr>(), word(buffer, index).address());
+    }
+  };
+
+  for (const std::size_t from : {0, 1, 4, 5, 9}) {
+    for (const std::size_t to : {0, 1, 4, 5, 9}) {
+      gl::Arguments source = listing(from);
+      gl::Arguments copied = listing(to);
+      gl::Arguments moved = listing(to);
+      copied = source;
+      moved = std::move(source);
+      source.push_back(7U);  // NOLINT(bugprone-use-after-move, *cplusplus.Move): it is empty
+      EXPECT_EQ(source.size(), 1U);
+      gl::Arguments& itself = moved;
+      moved = itself;
+      moved = std::move(itself);
+      expect_listing(copied, from);
+      expect_listing(moved, from);
+      EXPECT_EQ(shares(), 2 * from);
+    }
+  }
+  EXPECT_EQ(shares(), 0U);
+}
+
 TEST_F(Arguments, EachOfEighteenCanChange) {
   const gl::Buffer out = words({0});
   for (const bool packed : {false, true}) {

@@ -266,9 +266,7 @@ TEST_P(FailingGraph, AdmitsToCapturedWorkThatItCannotRemove) {
     c.add(gl::Memset{.dst = out, .value = 3});
     c.add(gl::Memset{.dst = out, .value = 4});
   };
-  // A graph whose handle is out takes every node by the general call.
-  const FailingCalls layer{GetParam() ? "GraphAddNode" : "GraphAddMemsetNode",
-                           CUDA_ERROR_OUT_OF_MEMORY, 1};
+  const FailingCalls layer{"GraphAddNode", CUDA_ERROR_OUT_OF_MEMORY, 1};
   EXPECT_ERROR(OUT_OF_MEMORY, "the graph is left with part of the captured work",
                gl::capture_into(graph, stream, record));
   EXPECT_EQ(graph.nodes().size(), 4U);

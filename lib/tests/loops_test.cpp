@@ -115,6 +115,16 @@ TEST_F(Loops, KeepTheirOwnNodesAndEdges) {
   EXPECT_EQ(three_rounds(executable), 15U);
 }
 
+TEST_F(Loops, CannotLoseTheirMemsetsToARawUpdate) {
+  const Counting loop = counting(1);
+  gl::Executable executable = loop.graph.instantiate();
+  loop.adder.set_argument(1, 2U);
+  CUgraphExecUpdateResultInfo info{};
+  EXPECT_EQ(gl::driver().GraphExecUpdate(executable.handle(), loop.graph.handle(), &info),
+            CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE);
+  EXPECT_EQ(three_rounds(executable), 3U);
+}
+
 TEST_F(Loops, KeepTheirOwnNodesBesideAnAllocation) {
   const Counting loop = counting(1);
   const auto allocation = loop.graph.add(gl::Allocate{.size = 64});

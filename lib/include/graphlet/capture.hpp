@@ -51,7 +51,7 @@ class Capture {
 
   /// The nodes that the next work on this stream will run after.
   [[nodiscard]] std::vector<Dependency> dependencies() const;
-  void set_dependencies(const std::vector<Dependency>& after) const;
+  void set_dependencies(const detail::After& after) const;
 
   /// As GraphView::condition().
   [[nodiscard]] Condition condition(std::optional<unsigned> initial = 0) const {

@@ -9,6 +9,7 @@
 #include <graphlet/device.hpp>
 #include <graphlet/params.hpp>
 #include <graphlet/resource.hpp>
+#include <initializer_list>
 #include <iosfwd>
 #include <memory>
 #include <optional>
@@ -155,6 +156,40 @@ struct Dependency {
   EdgeData data;
 };
 
+namespace detail {
+/// The nodes that new work runs after, as an argument: `{a, b}`, `{{a, programmatic}}`, or a vector
+/// of Dependency. It only points to them, so naming them takes no share in their graph.
+class After {
+ public:
+  // NOLINTBEGIN(*-explicit-*): callers never name these types
+  struct Entry {
+    Entry(const Node& other, EdgeData edge = {}) : node{&other}, data{edge} {}
+    Entry(const Dependency& dependency) : Entry{dependency.node, dependency.data} {}
+
+    const Node* node;
+    EdgeData data;
+  };
+
+  After() = default;
+  After(std::initializer_list<Entry> listed) : listed_{std::data(listed)}, size_{listed.size()} {}
+  After(const std::vector<Dependency>& kept) : kept_{kept.data()}, size_{kept.size()} {}
+  // NOLINTEND(*-explicit-*)
+  After(const After&) = delete;
+  After& operator=(const After&) = delete;
+  ~After() = default;
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] Entry operator[](std::size_t index) const {
+    return kept_ == nullptr ? listed_[index] : Entry{kept_[index]};
+  }
+
+ private:
+  const Entry* listed_ = nullptr;
+  const Dependency* kept_ = nullptr;
+  std::size_t size_ = 0;
+};
+}  // namespace detail
+
 struct Edge {
   Node from;
   Node to;
@@ -192,10 +227,11 @@ class GraphView {
  public:
   GraphView() = default;
 
-  /// Adds a node that runs after the given ones. The graph keeps alive what the node uses.
+  /// Adds a node that runs after the given ones: `{a, b}`, `{{a, programmatic}}`, or a vector of
+  /// Dependency. The graph keeps alive what the node uses.
   template <class Kind>
-  NodeOf<Kind> add(Kind params, const std::vector<Dependency>& after = {}) const;
-  Node add(Params params, const std::vector<Dependency>& after = {}) const;
+  NodeOf<Kind> add(Kind params, const detail::After& after = {}) const;
+  Node add(Params params, const detail::After& after = {}) const;
   /// Removes a node with its edges, and releases what only it used.
   void remove(const Node& node) const;
 
@@ -245,7 +281,7 @@ class GraphView {
   friend detail::Access;
   /// For a Common kind. It is not constrained, because g++ and clang++ would name it differently.
   template <class Kind>
-  [[nodiscard]] Node add_common(Kind& params, const std::vector<Dependency>& after) const;
+  [[nodiscard]] Node add_common(Kind& params, const detail::After& after) const;
 
   std::shared_ptr<detail::Tree> tree_;
   std::uint32_t level_ = 0;
@@ -341,7 +377,7 @@ void NodeOf<Kind>::update(const typename Updatable::Patch& patch) const {
 }
 
 template <class Kind>
-NodeOf<Kind> GraphView::add(Kind params, const std::vector<Dependency>& after) const {
+NodeOf<Kind> GraphView::add(Kind params, const detail::After& after) const {
   if constexpr (detail::Common<Kind>) {
     return NodeOf<Kind>{add_common(params, after)};
   } else {

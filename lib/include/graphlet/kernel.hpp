@@ -21,9 +21,6 @@
 
 namespace graphlet {
 
-namespace detail {
-struct Access;
-}
 class Condition;
 
 struct Dim3 {
@@ -143,8 +140,9 @@ class Arguments : public detail::SmallList<Argument, 4> {
  public:
   Arguments() = default;
   template <std::convertible_to<Argument>... Values>
-  Arguments(Values&&... values)  // NOLINT(*-explicit-*,*-forwarding-reference-overload)
-      : SmallList{std::in_place, std::forward<Values>(values)...} {}
+  Arguments(Values&&... values) {  // NOLINT(*-explicit-*,*-forwarding-reference-overload)
+    (emplace_back(std::forward<Values>(values)), ...);
+  }
 };
 
 /// Memory for the L2 cache to favour. The range is only a hint, so nothing is kept alive.

@@ -15,6 +15,10 @@
 
 namespace graphlet {
 
+namespace detail {
+struct Access;
+}
+
 /// How memory was allocated, which decides what can replace it in an executable.
 enum class Memory : std::uint8_t {
   device,      ///< cuMemAlloc
@@ -85,6 +89,7 @@ class Span {
   }
 
  private:
+  friend detail::Access;
   [[noreturn, gnu::cold, gnu::noinline]] void refuse_part(std::size_t offset,
                                                           std::size_t size) const;
   [[nodiscard]] void* pointer() const;
