@@ -1,103 +1,98 @@
 #include "arena.hpp"
 
-#include <malloc.h>
-
 #include <algorithm>
 #include <numeric>
-
-#include "profile.hpp"
 
 namespace bench {
 namespace {
 
-struct Sample {
-  Microseconds host;
-  Microseconds finished;
-  Profile profile;
-};
+constexpr std::chrono::seconds most_overtime_for_one{8};
 
-Sample take_sample(const Route& route, const Contender& contender, Side& side) {
-  side.advance();
-  route.prepare(side);
-  const Step timed = contender.timed;
-  start_profile();
-  const Clock::time_point start = Clock::now();
-  timed(side);
-  const Clock::time_point returned = Clock::now();
-  Profile profile = finish_profile(returned - start);
-  route.finish(side);
-  side.wait();
-  const Clock::time_point finished = Clock::now();
-  side.verify();
-  return {returned - start, finished - start, std::move(profile)};
+std::vector<std::size_t> counting(std::size_t count) {
+  std::vector<std::size_t> numbers(count);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  return numbers;
 }
 
-void report(benchmark::State& state, const std::string& name, std::vector<Sample> samples,
-            Microseconds Sample::* clock) {
-  std::ranges::sort(samples, {}, clock);
-  const std::size_t last = samples.size() - 1;
-  state.counters[name + ".q1"] = (samples[last / 4].*clock).count();
-  state.counters[name + ".median"] = (samples[last / 2].*clock).count();
-  state.counters[name + ".q3"] = (samples[last - last / 4].*clock).count();
-}
-
-/// The profile of the sample whose host time is the median.
-void report_profile(benchmark::State& state, const std::string& name, std::vector<Sample> samples) {
-  std::ranges::sort(samples, {}, &Sample::host);
-  for (const auto& [part, time] : samples[(samples.size() - 1) / 2].profile) {
-    state.counters[std::string{name}.append(".").append(part)] = time.count();
+std::vector<Times> host_times(const std::vector<std::vector<Sample>>& contenders) {
+  std::vector<Times> all;
+  for (const std::vector<Sample>& samples : contenders) {
+    Times& times = all.emplace_back();
+    for (const Sample& sample : samples) times.push_back(sample.host.count());
   }
+  return all;
 }
 
 }  // namespace
 
+// The driver hands the memory of one graph on to the next, and a whole update is slower in some
+// memory than in other. Dropping the sides in reverse gives each place the same memory again, so
+// in as many heats as there are contenders, each has had the same luck.
 void Arena::set_up(const Contest& contest) {
-  if (route_ != contest.route || workload_ != contest.workload) {
-    sides_.clear();
-    malloc_trim(0);  // Else the nodes of one side fill the holes that the last workload has left.
-    for (const Contender& contender : contest.route->contenders) {
-      sides_.push_back(contender.make(rig_, contest.workload));
-      sides_.back()->set_up(contest.route->device_updatable);
-    }
-    route_ = contest.route;
-    workload_ = contest.workload;
+  const Route& route = *contest.route;
+  while (!sides_.empty()) sides_.pop_back();
+  if (route_ != &route) contender_of_ = counting(route.contenders.size());
+  std::ranges::rotate(contender_of_, contender_of_.begin() + 1);
+  for (const std::size_t contender : contender_of_) {
+    sides_.push_back(route.contenders[contender].make(rig_, contest.workload));
+    sides_.back()->set_up(route.device_updatable);
   }
-  for (const auto& side : sides_) side->choose(contest.changed);
+  route_ = &route;
+  workload_ = contest.workload;
 }
 
-void Arena::measure(benchmark::State& state, const Contest& contest) {
-  const Route& route = *contest.route;
-  std::vector<std::size_t> order(sides_.size());
-  std::iota(order.begin(), order.end(), 0);
-  const auto sample = [&](std::size_t index) {
-    return take_sample(route, route.contenders[index], *sides_[index]);
+void Arena::run_heat(const Contest& contest, Samples& samples) {
+  const bool first_heat = samples.front().empty();
+  if (!first_heat || route_ != contest.route || workload_ != contest.workload) set_up(contest);
+  const auto sample = [&](std::size_t place) {
+    return take_sample(*route_, route_->contenders[contender_of_[place]], *sides_[place]);
   };
 
-  for (const std::size_t index : order) sample(index);  // To warm up.
-  std::vector<std::vector<Sample>> samples(sides_.size());
-  while (state.KeepRunning()) {
-    std::ranges::shuffle(order, random_);
-    for (const std::size_t index : order) samples[index].push_back(sample(index));
-    state.SetIterationTime(std::chrono::duration<double>{samples.back().back().host}.count());
+  std::vector<std::size_t> turns = counting(sides_.size());
+  for (const std::size_t place : turns) {
+    sides_[place]->choose(contest.changed);
+    sample(place);  // To warm up.
   }
-
-  for (const std::size_t index : order) {
-    const std::string name = route.contenders[index].name;
-    report(state, name + ".host", samples[index], &Sample::host);
-    report(state, name + ".finished", samples[index], &Sample::finished);
-    report_profile(state, name + ".profile", samples[index]);
+  for (std::uint32_t round = 0; round < contest.rounds; ++round) {
+    std::ranges::shuffle(turns, random_);
+    for (const std::size_t place : turns) samples[contender_of_[place]].push_back(sample(place));
   }
 }
 
-void Arena::run(benchmark::State& state, const Contest& contest) {
-  try {
-    set_up(contest);
-    measure(state, contest);
-  } catch (const std::exception& error) {
-    state.SkipWithError(error.what());
-    failed_ = true;
-    route_ = nullptr;
+// On a shared host, the median of a few samples can be far off. No sample is dropped, and a clear
+// miss ends a contest just as a clear success does.
+void Arena::run_overtime(const Contest& contest, Samples& samples) {
+  if (!contest.limit) return;
+  const Clock::time_point start = Clock::now();
+  const Clock::time_point end = start + std::min<Clock::duration>(overtime_, most_overtime_for_one);
+  while (Clock::now() < end && !is_decided(*contest.limit, host_times(samples))) {
+    for (std::size_t heat = 0; heat < samples.size(); ++heat) run_heat(contest, samples);
   }
+  overtime_ -= Clock::now() - start;
+}
+
+void Arena::run(benchmark::State& state, const Contest& contest) try {
+  const std::vector<Contender>& contenders = contest.route->contenders;
+  while (state.KeepRunning()) {
+    Samples samples(contenders.size());
+    for (std::size_t heat = 0; heat < contest.heats; ++heat) run_heat(contest, samples);
+    run_overtime(contest, samples);
+
+    state.counters["rounds"] = static_cast<double>(samples.front().size());
+    std::chrono::duration<double> median{};
+    for (std::size_t index = 0; index < contenders.size(); ++index) {
+      median = report(state, contenders[index].name, std::move(samples[index]));
+    }
+    state.SetIterationTime(median.count());
+  }
+  if (contest.limit) {
+    state.counters["limit"] = contest.limit->ratio;
+    state.counters["allowance"] = contest.limit->allowance;
+  }
+} catch (const std::exception& error) {
+  state.SkipWithError(error.what());
+  failed_ = true;
+  route_ = nullptr;
 }
 
 }  // namespace bench

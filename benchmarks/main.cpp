@@ -14,6 +14,7 @@ namespace {
 
 constexpr int could_not_run = 2;
 constexpr int skipped_by_meson = 77;
+constexpr std::chrono::seconds overtime{50};
 
 #ifdef __OPTIMIZE__
 constexpr bool optimised = true;
@@ -40,6 +41,7 @@ bool take_flag(int& argc, char** argv, std::string_view flag) {
 Contest shrunk(Contest contest) {
   contest.workload.nodes = std::min(contest.workload.nodes, 24U);
   contest.changed = std::min(contest.changed, contest.workload.nodes);
+  contest.heats = 2;
   contest.rounds = 1;
   return contest;
 }
@@ -58,7 +60,7 @@ int run(int argc, char** argv) {
 
   std::optional<Arena> arena;
   try {
-    arena.emplace();
+    arena.emplace(smoke || profile ? std::chrono::seconds{} : overtime);
   } catch (const gl::Error& error) {
     return stop(std::string{"the benchmarks need a GPU: "} + error.what(), no_gpu);
   }
@@ -78,7 +80,7 @@ int run(int argc, char** argv) {
     const Contest contest = smoke ? shrunk(planned) : planned;
     const auto body = [&arena, contest](benchmark::State& state) { arena->run(state, contest); };
     benchmark::RegisterBenchmark(planned.name().c_str(), body)
-        ->Iterations(contest.rounds)
+        ->Iterations(1)
         ->UseManualTime()
         ->Unit(benchmark::kMicrosecond);
   }

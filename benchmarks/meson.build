@@ -11,6 +11,12 @@ test(
   timeout: 600,
 )
 
+test(
+  'benchmark-limit',
+  executable('limit-test', 'limit.cpp', 'tests/limit_test.cpp', dependencies: dependency('gtest', main: true)),
+  suite: 'unit',
+)
+
 google_benchmark = dependency('benchmark', required: false, allow_fallback: false)
 summary({'Benchmarks': google_benchmark.found()})
 if not google_benchmark.found()
@@ -21,11 +27,13 @@ graphlet_bench = executable(
   'graphlet-bench',
   'arena.cpp',
   'library_side.cpp',
+  'limit.cpp',
   'main.cpp',
   'plan.cpp',
   'profile.cpp',
   'raw_side.cpp',
   'routes.cpp',
+  'samples.cpp',
   'side.cpp',
   'workload.cpp',
   dependencies: [graphlet_dep, kernels_dep, google_benchmark],

@@ -19,6 +19,30 @@ std::uint32_t rounds_for(const Route& route, const Workload& workload, std::uint
   return &route == &route::update && workload.nodes >= 1'000 ? rounds * 3 : rounds;
 }
 
+/// What graphlet_benchmarks/targets.py asks of a contest. It only decides when to stop measuring.
+std::optional<Limit> limit_for(const Route& route, const Workload& workload,
+                               std::uint32_t changed) {
+  const auto is = [&](const Route& named, std::uint32_t nodes) {
+    return &route == &named && workload == Workload{Work::kernel, Shape::chain, nodes};
+  };
+  if (is(route::launch, 100)) return Limit{1.05};
+  if (is(route::build, 1'000)) return Limit{1.5};
+  if (is(route::instantiate, 1'000)) return Limit{1.1};
+  if (is(route::node, 1'000) && changed == 1) return Limit{1.5};
+  if ((&route == &route::update || &route == &route::redo) && workload.nodes >= 100) {
+    return Limit{.ratio = 1.5, .allowance = 1};
+  }
+  return std::nullopt;
+}
+
+Contest contest_for(const Route& route, const Workload& workload, std::uint32_t changed) {
+  // The largest graphs are made again only where every node is walked.
+  const bool one_heat = workload.nodes == every_size.back() && changed != workload.nodes;
+  const auto heats = static_cast<std::uint32_t>(one_heat ? 1 : route.contenders.size());
+  const std::uint32_t rounds = (rounds_for(route, workload, changed) + heats - 1) / heats;
+  return {&route, workload, changed, heats, rounds, limit_for(route, workload, changed)};
+}
+
 /// One node, 1%, 10% and all.
 std::set<std::uint32_t> shares_of(std::uint32_t nodes) {
   return {1, std::max(nodes / 100, 1U), std::max(nodes / 10, 1U), nodes};
@@ -35,7 +59,7 @@ std::vector<Contest> plan() {
   const auto add = [&](const Route& route, const Workload& workload,
                        const std::set<std::uint32_t>& counts) {
     for (const std::uint32_t changed : counts) {
-      contests.push_back({&route, workload, changed, rounds_for(route, workload, changed)});
+      contests.push_back(contest_for(route, workload, changed));
     }
   };
 
@@ -54,8 +78,8 @@ std::vector<Contest> plan() {
       }
       if (work == Work::kernel) add(route::device, chain, {1, nodes});
       // These redo every node, however few have changed.
-      for (const Route* redo : {&route::capture, &route::rebuild, &route::stream}) {
-        add(*redo, chain, {nodes});
+      for (const Route* all : {&route::capture, &route::rebuild, &route::redo, &route::stream}) {
+        add(*all, chain, {nodes});
       }
     }
   }

@@ -33,6 +33,11 @@ const Route update{"update",
                     {"raw_whole", make_raw_side, edit_and_update<gl::Route::whole>},
                     {"library", make_library_side, edit_and_update<gl::Route::cheapest>}}};
 
+const Route redo{"redo",
+                 {{"raw_capture", make_raw_side, [](Side& side) { side.update_from_twin(); }},
+                  {"raw_rebuild", make_raw_side, edit_and_update<gl::Route::rebuild>},
+                  {"library", make_library_side, edit_and_update<gl::Route::cheapest>}}};
+
 const Route device{.name = "device",
                    .contenders = both_sides([](Side& side) { side.edit_from_kernel(); }),
                    .device_updatable = true};

@@ -71,7 +71,7 @@ def parse_benchmark(entry: dict[str, Any]) -> tuple[Case, Result]:
         raise UnusableError(f"{entry['name']} failed: {entry['error_message']}")
     route, *parts = entry["name"].split("/")
     axes = dict(part.split("=") for part in parts if "=" in part)
-    result = Result(entry["iterations"])
+    result = Result(int(entry["rounds"]))
     for counter in entry:
         if counter.endswith(".median"):
             contender, clock, _ = counter.split(".")

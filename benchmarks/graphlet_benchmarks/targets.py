@@ -38,9 +38,9 @@ def judge(results: Results) -> list[Verdict]:
 
     def worst_route(target: float) -> Verdict:
         ratio, case = max(
-            ((result.library - ALLOWANCE_US) / best_raw_route(results, case), case)
+            ((result.library - ALLOWANCE_US) / result.best_raw, case)
             for case, result in results.items()
-            if case.route == "update" and case.nodes >= 100
+            if case.route in ("update", "redo") and case.nodes >= 100
         )
         what = "any edit and update of 100 nodes or more, less 1 µs, against the best raw route"
         return Verdict("worst_route", what, case, ratio, target)
@@ -56,9 +56,3 @@ def judge(results: Results) -> list[Verdict]:
         edit_one(10_000, 100),
         worst_route(1.5),
     ]
-
-
-def best_raw_route(results: Results, case: Case) -> float:
-    """The least host time in which raw calls give a graph and an executable with these changes."""
-    redone = (case._replace(route=route, changed=case.nodes) for route in ("capture", "rebuild"))
-    return min(results[rival].best_raw for rival in (case, *redone) if rival in results)

@@ -17,7 +17,8 @@ from graphlet_benchmarks.crossovers import (  # noqa: E402
     whole_update_pays_from,
 )
 from graphlet_benchmarks.page import duration  # noqa: E402
-from graphlet_benchmarks.results import Case, read_run  # noqa: E402
+from graphlet_benchmarks.results import Case, Spread, parse_benchmark, read_run  # noqa: E402
+from graphlet_benchmarks.targets import judge  # noqa: E402
 
 BUILD = Path(os.environ["BUILD"])
 BENCH = BUILD / "benchmarks/graphlet-bench"
@@ -95,7 +96,8 @@ def test_met_targets_pass_the_check(run):
         ("edit_one_10000", Case("update", 10_000, 1), {"raw_whole": 990}, 99),
         ("worst_route", Case("update", 100, 10, "memset", "layered"), {"library": 17}, 1.6),
         ("worst_route", Case("update", 1000, 1000, "mixed"), {"raw_whole": 3}, 3),
-        ("worst_route", Case("capture", 100, 100), {"raw": 2}, 4.5),
+        ("worst_route", Case("redo", 100, 100), {"raw_capture": 2}, 4.5),
+        ("worst_route", Case("redo", 1000, 1000, "memcpy"), {"raw_rebuild": 3}, 3),
     ],
 )
 def test_a_missed_target_fails_only_the_check(run, name, case, medians, ratio):
@@ -104,6 +106,23 @@ def test_a_missed_target_fails_only_the_check(run, name, case, medians, ratio):
     missed = {name: entry["ratio"] for name, entry in run.ratios().items() if not entry["met"]}
     assert missed == {name: pytest.approx(ratio)}
     assert (run.reports / "index.html").read_text().count("✗ missed") == 1
+
+
+def test_contests_are_measured_against_the_limits_that_they_are_judged_by(run):
+    limited = [entry for entry in run.document["benchmarks"] if "limit" in entry]
+    results = read_run(run.save()).results
+    unlimited = set(results) - {parse_benchmark(entry)[0] for entry in limited}
+    for case in unlimited:
+        if "library" in results[case].host:
+            results[case].host["library"] = Spread(1e6, 1e6, 1e6)
+    assert all(verdict.met for verdict in judge(results))
+
+    for entry in limited:
+        case, result = parse_benchmark(entry)
+        most = entry["limit"] * result.best_raw + entry["allowance"]
+        for time, met in ((most * 1.001, False), (most * 0.999, True), (result.library, True)):
+            results[case].host["library"] = Spread(time, time, time)
+            assert all(verdict.met for verdict in judge(results)) == met, case
 
 
 def test_without_the_check_a_miss_is_only_reported(run):
