@@ -6,7 +6,7 @@
 namespace bench {
 namespace {
 
-constexpr std::chrono::seconds most_overtime_for_one{8};
+constexpr std::chrono::seconds most_overtime_for_one{7};
 
 std::vector<std::size_t> counting(std::size_t count) {
   std::vector<std::size_t> numbers(count);
@@ -42,8 +42,7 @@ void Arena::set_up(const Contest& contest) {
 }
 
 void Arena::run_heat(const Contest& contest, Samples& samples) {
-  const bool first_heat = samples.front().empty();
-  if (!first_heat || route_ != contest.route || workload_ != contest.workload) set_up(contest);
+  if (contest.heats > 1 && !samples.front().empty()) set_up(contest);
   const auto sample = [&](std::size_t place) {
     return take_sample(*route_, route_->contenders[contender_of_[place]], *sides_[place]);
   };
@@ -59,24 +58,31 @@ void Arena::run_heat(const Contest& contest, Samples& samples) {
   }
 }
 
-// On a shared host, the median of a few samples can be far off. No sample is dropped, and a clear
-// miss ends a contest just as a clear success does.
-void Arena::run_overtime(const Contest& contest, Samples& samples) {
-  if (!contest.limit) return;
-  const Clock::time_point start = Clock::now();
-  const Clock::time_point end = start + std::min<Clock::duration>(overtime_, most_overtime_for_one);
-  while (Clock::now() < end && !is_decided(*contest.limit, host_times(samples))) {
-    for (std::size_t heat = 0; heat < samples.size(); ++heat) run_heat(contest, samples);
+// On a shared host, the median of a few samples can be far off, so an undecided contest runs its
+// heats again. No sample is dropped, and a clear miss ends it just as a clear success does.
+Arena::Samples Arena::measure(const Contest& contest) {
+  if (route_ != contest.route || workload_ != contest.workload) set_up(contest);
+  Samples samples(contest.route->contenders.size());
+  const auto run_heats = [&] {
+    const Clock::time_point start = Clock::now();
+    for (std::uint32_t heat = 0; heat < contest.heats; ++heat) run_heat(contest, samples);
+    return Clock::now() - start;
+  };
+
+  Clock::duration last = run_heats();
+  Clock::duration left = std::min<Clock::duration>(overtime_, most_overtime_for_one);
+  while (contest.limit && last < left && !is_decided(*contest.limit, host_times(samples))) {
+    last = run_heats();
+    left -= last;
+    overtime_ -= last;
   }
-  overtime_ -= Clock::now() - start;
+  return samples;
 }
 
 void Arena::run(benchmark::State& state, const Contest& contest) try {
   const std::vector<Contender>& contenders = contest.route->contenders;
   while (state.KeepRunning()) {
-    Samples samples(contenders.size());
-    for (std::size_t heat = 0; heat < contest.heats; ++heat) run_heat(contest, samples);
-    run_overtime(contest, samples);
+    Samples samples = measure(contest);
 
     state.counters["rounds"] = static_cast<double>(samples.front().size());
     std::chrono::duration<double> median{};

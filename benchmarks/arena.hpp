@@ -31,7 +31,7 @@ class Arena {
   /// Makes every side anew, each one place further to the front.
   void set_up(const Contest& contest);
   void run_heat(const Contest& contest, Samples& samples);
-  void run_overtime(const Contest& contest, Samples& samples);
+  [[nodiscard]] Samples measure(const Contest& contest);
 
   Rig rig_;
   // Large graphs take long to make, so a contest starts with the last one's if they fit.

@@ -14,7 +14,7 @@ namespace {
 
 constexpr int could_not_run = 2;
 constexpr int skipped_by_meson = 77;
-constexpr std::chrono::seconds overtime{50};
+constexpr std::chrono::seconds overtime{45};
 
 #ifdef __OPTIMIZE__
 constexpr bool optimised = true;

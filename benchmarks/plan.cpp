@@ -16,7 +16,9 @@ std::uint32_t rounds_for(const Route& route, const Workload& workload, std::uint
   if (kernel_chain && changed <= 1) {
     return rounds * (workload.nodes <= 100 ? 15 : workload.nodes <= 1'000 ? 7 : 3);
   }
-  return &route == &route::update && workload.nodes >= 1'000 ? rounds * 3 : rounds;
+  if (&route != &route::update || workload.nodes <= 100) return rounds;
+  if (workload.nodes <= 1'000) return rounds * 2;
+  return rounds * (workload.work == Work::kernel && changed == workload.nodes ? 6 : 3);
 }
 
 /// What graphlet_benchmarks/targets.py asks of a contest. It only decides when to stop measuring.
