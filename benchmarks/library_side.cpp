@@ -101,8 +101,8 @@ class LibrarySide final : public Side {
   /// Passes the nodes before this one, so that they are listed in the call: `{a, b}`.
   void with_predecessors(std::uint32_t node, auto use) const {
     const auto before = [&](std::size_t index) -> const gl::Node& {
-      return std::visit([](const gl::Node& found) -> const gl::Node& { return found; },
-                        nodes_[predecessors_[node][index]]);
+      const auto address = [](const gl::Node& found) { return &found; };
+      return *std::visit(address, nodes_[predecessors_[node][index]]);
     };
     const std::size_t count = predecessors_[node].size();
     count == 0 ? use() : count == 1 ? use(before(0)) : use(before(0), before(1));

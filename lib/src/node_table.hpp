@@ -50,7 +50,7 @@ class NodeTable {
 
   template <class... Parts>
   NodeState& emplace(Parts&&... parts) {
-    if (size_ % per_block == 0) blocks_.emplace_back().reserve(per_block);
+    if (size_ / per_block == blocks_.size()) add_block();
     NodeState& state = blocks_.back().emplace_back(std::forward<Parts>(parts)...);
     ++size_;
     prefetch(&state + 1);
@@ -65,6 +65,12 @@ class NodeTable {
   }
 
  private:
+  [[gnu::noinline]] void add_block() {
+    Block block;
+    block.reserve(per_block);
+    blocks_.push_back(std::move(block));
+  }
+
   static constexpr Id per_block = 64;
 
   mutable RecycledVector<Block> blocks_;
