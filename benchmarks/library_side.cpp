@@ -11,7 +11,7 @@ class LibrarySide final : public Side {
  public:
   using Side::Side;
 
-  void build() override {
+  [[gnu::flatten]] void build() override {
     graph_.emplace(rig_.device);
     for (std::uint32_t node = 0; node < workload_.nodes; ++node) {
       with_params(node, [&](auto params) {

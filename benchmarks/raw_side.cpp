@@ -17,7 +17,7 @@ class RawSide final : public Side {
     drop_graph();
   }
 
-  void build() override {
+  [[gnu::flatten]] void build() override {
     gl::check(cu_.GraphCreate(&graph_, 0), "create a graph");
     for (std::uint32_t node = 0; node < workload_.nodes; ++node) {
       const std::span after = predecessors_of(node);

@@ -57,7 +57,7 @@ Id add_common(Tree& tree, Id level, Kind& params, const After& after) {
     return add_node(tree, level, std::move(params), links_to(tree, level, after, adding));
   }
 
-  const Action action{"add", params};
+  static constexpr Action action{"add", std::type_identity<Kind>{}};
   const InContext scope{tree.device};
   if constexpr (std::same_as<Kind, Kernel>) settle(params, tree.device, action);
   if constexpr (std::same_as<Kind, Memcpy>) settle(params, nullptr, action);
@@ -68,11 +68,9 @@ Id add_common(Tree& tree, Id level, Kind& params, const After& after) {
     refuse_node(tree, level, params, action, result);
   }
   const Id id = tree.enlist(level, handle, std::move(params));
-  tree.rank_last(id);
-  Links& links = tree.known_node(id).after;
-  for (std::size_t index = 0; index < after.size(); ++index) {
-    links.push_back({after[index].node->id(), {}});
-  }
+  NodeState& state = tree.newest();
+  tree.rank_last(state);
+  for (const After::Entry& entry : after.entries()) state.after.push_back({entry.node->id(), {}});
   return id;
 }
 

@@ -37,11 +37,9 @@ void require_distinct(const After& after, std::string_view action);
 template <class Use>
 void for_each_source(Tree& tree, Id level, const After& after, std::string_view action, Use use) {
   static_cast<void>(tree.level(level));  // Throws if it has been removed.
-  for (std::size_t index = 0; index < after.size(); ++index) {
-    const auto [node, data] = after[index];
-    use(Link{tree.member(level, *node, action), data});
-  }
-  if (after.size() > 1) require_distinct(after, action);
+  const std::span entries = after.entries();
+  for (const auto& [node, data] : entries) use(Link{tree.member(level, *node, action), data});
+  if (entries.size() > 1) require_distinct(after, action);
 }
 
 [[nodiscard]] Links links_to(Tree& tree, Id level, const After& after, std::string_view action);

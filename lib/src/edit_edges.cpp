@@ -42,7 +42,7 @@ RawLinks::RawLinks(const Tree& tree, std::span<const Link> links) {
 
 [[gnu::noinline]] void require_distinct(const After& after, std::string_view action) {
   SmallList<Id, 4> ids;
-  for (std::size_t index = 0; index < after.size(); ++index) ids.push_back(after[index].node->id());
+  for (const After::Entry& entry : after.entries()) ids.push_back(entry.node->id());
   std::ranges::sort(ids);
   if (const Id* twice = std::ranges::adjacent_find(ids); twice != ids.end()) {
     Refusal{cat("node ", *twice, " is named twice as a dependency")}.raise(action);

@@ -23,8 +23,18 @@ namespace graphlet::detail {
 class EncodedKernel {
  public:
   explicit EncodedKernel(const Kernel& kernel)
-      : raw_{kernel.function.handle(), kernel.grid.x,  kernel.grid.y,  kernel.grid.z,
-             kernel.block.x,           kernel.block.y, kernel.block.z, kernel.shared_memory} {
+      : raw_{kernel.function.handle(),
+             kernel.grid.x,
+             kernel.grid.y,
+             kernel.grid.z,
+             kernel.block.x,
+             kernel.block.y,
+             kernel.block.z,
+             kernel.shared_memory,
+             nullptr,
+             nullptr,
+             nullptr,
+             nullptr} {
     if (kernel.packed || kernel.args.size() > few_.size()) [[unlikely]] {
       spill(kernel);
       return;

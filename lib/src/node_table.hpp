@@ -48,6 +48,8 @@ class NodeTable {
     return blocks_[id / per_block][id % per_block];
   }
 
+  [[nodiscard]] NodeState& back() const { return blocks_.back().back(); }
+
   template <class... Parts>
   NodeState& emplace(Parts&&... parts) {
     if (size_ / per_block == blocks_.size()) add_block();

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <graphlet/graph.hpp>
 #include <limits>
+#include <type_traits>
 #include <vector>
 
 #include "text.hpp"
@@ -96,7 +97,10 @@ struct KindTag {
   // NOLINTBEGIN(*-explicit-*): the parameters themselves are passed
   KindTag(const Params& params) : index{params.index()} {}
   template <class Kind>
-  KindTag(const Kind& /*params*/) : index{index_of<Kind>(static_cast<const Params*>(nullptr))} {}
+  KindTag(const Kind& /*params*/) : KindTag{std::type_identity<Kind>{}} {}
+  template <class Kind>
+  constexpr KindTag(std::type_identity<Kind> /*kind*/)
+      : index{index_of<Kind>(static_cast<const Params*>(nullptr))} {}
   // NOLINTEND(*-explicit-*)
 
   [[nodiscard]] std::string_view name() const;

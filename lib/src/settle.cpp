@@ -101,12 +101,16 @@ void settle_kind(Conditional& conditional, const Action& action) {
   }
 }
 
+[[noreturn, gnu::cold, gnu::noinline]] void refuse_size(const Kernel& kernel, std::size_t index,
+                                                        const Argument& value, std::size_t size,
+                                                        const Action& action) {
+  action.refuse({cat("argument ", index, " of ", kernel.function.name(), " takes ", size,
+                     " bytes, not ", value.bytes().size())});
+}
+
 void check_argument(const Kernel& kernel, std::size_t index, const Argument& value,
                     std::size_t size, const Device& device, const Action& action) {
-  if (value.bytes().size() != size) {
-    action.refuse({cat("argument ", index, " of ", kernel.function.name(), " takes ", size,
-                       " bytes, not ", value.bytes().size())});
-  }
+  if (value.bytes().size() != size) refuse_size(kernel, index, value, size, action);
   require_unsealed(value.owner());
   if (Access::pageable(value)) check_pageable_access(index, device, action);
 }

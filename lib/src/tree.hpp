@@ -95,12 +95,15 @@ class Tree : public std::enable_shared_from_this<Tree> {
     reshape();
     return id;
   }
+  /// The record that enlist() has just made.
+  [[nodiscard]] NodeState& newest() const { return nodes_.back(); }
   void attach_levels(Id id, std::span<const CUgraph> graphs);
   /// Drops the record of a node that the driver no longer has.
   void forget(Id id);
   void forget_inside(NodeState& node);
   /// Records that the driver has put a node at the end of its list of last nodes.
-  void rank_last(Id id) { nodes_[id].rank = ++last_rank_; }
+  void rank_last(NodeState& node) { node.rank = ++last_rank_; }
+  void rank_last(Id id) { rank_last(nodes_[id]); }
   /// Records that the sources of these edges may have moved in that list.
   void unrank(std::span<const Link> links);
 

@@ -13,6 +13,7 @@
 #include <iosfwd>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -171,22 +172,18 @@ class After {
   };
 
   After() = default;
-  After(std::initializer_list<Entry> listed) : listed_{std::data(listed)}, size_{listed.size()} {}
-  After(const std::vector<Dependency>& kept) : kept_{kept.data()}, size_{kept.size()} {}
+  After(std::initializer_list<Entry> listed) : entries_{listed} {}
+  After(const std::vector<Dependency>& kept) : made_(kept.begin(), kept.end()), entries_{made_} {}
   // NOLINTEND(*-explicit-*)
   After(const After&) = delete;
   After& operator=(const After&) = delete;
   ~After() = default;
 
-  [[nodiscard]] std::size_t size() const { return size_; }
-  [[nodiscard]] Entry operator[](std::size_t index) const {
-    return kept_ == nullptr ? listed_[index] : Entry{kept_[index]};
-  }
+  [[nodiscard]] std::span<const Entry> entries() const { return entries_; }
 
  private:
-  const Entry* listed_ = nullptr;
-  const Dependency* kept_ = nullptr;
-  std::size_t size_ = 0;
+  std::vector<Entry> made_;
+  std::span<const Entry> entries_;
 };
 }  // namespace detail
 

@@ -23,10 +23,21 @@ namespace graphlet {
 
 class Condition;
 
+namespace detail {
+/// Keeps a value from being a constant. If only some members of a Kernel are constants, g++ first
+/// clears all of it with a slow string instruction, each time that one is made.
+template <class T>
+[[nodiscard]] T at_run_time(const T& value) {
+  return value;
+}
+}  // namespace detail
+
 struct Dim3 {
   // NOLINTNEXTLINE(*-explicit-*): `.grid = 8` reads as it does in a launch
   constexpr Dim3(unsigned width = 1, unsigned height = 1, unsigned depth = 1)
-      : x{width}, y{height}, z{depth} {}
+      : x{width}, y{height}, z{depth} {
+    if (!std::is_constant_evaluated()) x = detail::at_run_time(width);
+  }
   bool operator==(const Dim3&) const = default;
 
   unsigned x, y, z;
@@ -182,10 +193,11 @@ struct Kernel {
   Function function;
   Dim3 grid;
   Dim3 block;
-  unsigned shared_memory = 0;  ///< Dynamic shared memory per block, in bytes.
+  unsigned shared_memory = detail::at_run_time(0U);  ///< Dynamic, per block, in bytes.
   Arguments args;
-  KernelAttributes attributes;
-  bool packed = false;  ///< Hands the driver the arguments as one buffer, through `extra`.
+  KernelAttributes attributes = detail::at_run_time(KernelAttributes{});
+  /// Hands the driver the arguments as one buffer, through `extra`.
+  bool packed = detail::at_run_time(false);
 
   struct Patch {
     std::optional<Function> function;
