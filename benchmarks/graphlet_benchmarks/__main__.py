@@ -23,7 +23,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def measure(build: Path, output: Path) -> int:
     """Runs every benchmark. An earlier run's file is replaced only by a complete one."""
-    print("Timing; this takes one to three minutes.", file=sys.stderr)
+    print("Timing; this takes two to three minutes.", file=sys.stderr)
     partial = output.with_suffix(".partial.json")
     command = [str(build / "benchmarks/graphlet-bench"), f"--benchmark_out={partial}"]
     finished = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)

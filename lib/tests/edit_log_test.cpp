@@ -47,5 +47,32 @@ TEST_F(EditLog, AnEditOfNumbersKeepsTheSharesAndAnyOtherSwapsThem) {
   EXPECT_EQ(run(executable, out), (Words{0, 4}));
 }
 
+TEST_F(EditLog, AnEditOfNumbersKeepsAnArray) {
+  const gl::Buffer in = words({1, 2});
+  const gl::Buffer out = words({0});
+  const gl::Array array{device, {.width = 4}};
+  const gl::Graph graph{device};
+  const auto fill = graph.add(gl::Memcpy{.dst = array, .src = word(in, 0), .size = 4});
+  graph.add(gl::Memcpy{.dst = out, .src = array, .size = 4}, {fill});
+
+  fill.update({.src = word(in, 1)});
+  EXPECT_EQ(fill.params().dst.array.owner(), array.owner());
+  EXPECT_EQ(run(graph, out), Words{2});
+}
+
+TEST_F(EditLog, ARefusedPatchOfNumbersTakesBackTheOnesBeforeIt) {
+  const gl::Buffer out = words({0, 0, 0, 0});
+  const gl::Graph graph{device};
+  const auto single = graph.add(store(word(out, 0), 1));
+  const auto rows = graph.add(
+      gl::Memset{.dst = out.subspan(4), .value = 2, .element_size = 4, .width = 1, .height = 2});
+  gl::Executable executable = graph.instantiate();
+
+  rows.update({.height = 3});
+  single.set_argument(1, 7U);  // The latest edit is patched first.
+  EXPECT_THROW(executable.update(graph, gl::Route::patch), gl::Error);
+  EXPECT_EQ(run(executable, out), (Words{1, 2, 2, 0}));
+}
+
 }  // namespace
 }  // namespace unit
