@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <random>
+#include <span>
 
 namespace bench {
 namespace {
@@ -18,7 +19,7 @@ double median_of(const Times& times, std::span<const std::size_t> rounds) {
 
 }  // namespace
 
-bool is_decided(const Limit& limit, std::span<const Times> contenders) {
+bool is_decided(const Limit& limit, const std::vector<Times>& contenders) {
   constexpr int draws = 500;
   constexpr int most_dissent = draws / 100;
 
@@ -33,7 +34,7 @@ bool is_decided(const Limit& limit, std::span<const Times> contenders) {
     const auto is_near = [&](const Times& raw) {
       return library <= limit.ratio * median_of(raw, rounds);
     };
-    if (std::ranges::all_of(contenders.first(contenders.size() - 1), is_near)) ++kept;
+    if (std::all_of(contenders.begin(), contenders.end() - 1, is_near)) ++kept;
   }
   return std::min(kept, draws - kept) <= most_dissent;
 }

@@ -1,7 +1,6 @@
 // Whether a contest has had rounds enough to tell on which side of its target the library is.
 #pragma once
 
-#include <span>
 #include <vector>
 
 namespace bench {
@@ -17,6 +16,6 @@ using Times = std::vector<double>;
 
 /// Draws the rounds again at random, many times, and says whether nearly all draws agree: be it
 /// that the limit is kept, or that it is broken. The last contender is the library.
-[[nodiscard]] bool is_decided(const Limit& limit, std::span<const Times> contenders);
+[[nodiscard]] bool is_decided(const Limit& limit, const std::vector<Times>& contenders);
 
 }  // namespace bench

@@ -13,6 +13,8 @@ void edit_and_update(Side& side) {
   side.update(by);
 }
 
+void update_from_twin(Side& side) { side.update_from_twin(); }
+
 void nothing(Side& /*side*/) {}
 
 void drop_both(Side& side) {
@@ -25,7 +27,7 @@ void drop_both(Side& side) {
 const Route node{"node", both_sides([](Side& side) { side.edit_executable(); })};
 const Route patch{"patch", both_sides(edit_and_update<gl::Route::patch>)};
 const Route whole{"whole", both_sides(edit_and_update<gl::Route::whole>)};
-const Route capture{"capture", both_sides([](Side& side) { side.update_from_twin(); })};
+const Route capture{"capture", both_sides(update_from_twin)};
 const Route rebuild{"rebuild", both_sides(edit_and_update<gl::Route::rebuild>)};
 
 const Route update{"update",
@@ -34,7 +36,7 @@ const Route update{"update",
                     {"library", make_library_side, edit_and_update<gl::Route::cheapest>}}};
 
 const Route redo{"redo",
-                 {{"raw_capture", make_raw_side, [](Side& side) { side.update_from_twin(); }},
+                 {{"raw_capture", make_raw_side, update_from_twin},
                   {"raw_rebuild", make_raw_side, edit_and_update<gl::Route::rebuild>},
                   {"library", make_library_side, edit_and_update<gl::Route::cheapest>}}};
 

@@ -34,7 +34,7 @@ extern const Route whole;    ///< Edit the graph, then cuGraphExecUpdate.
 extern const Route update;   ///< Edit the graph and let the library choose, against both of those.
 extern const Route capture;  ///< Capture again, then cuGraphExecUpdate.
 extern const Route rebuild;  ///< Edit the graph, and instantiate again.
-extern const Route redo;     ///< Edit all nodes and let the library choose, against the last two.
+extern const Route redo;     ///< As `update` of all nodes, against raw `capture` and `rebuild`.
 extern const Route device;   ///< Edit the executable from a kernel.
 extern const Route stream;   ///< Use no graph.
 

@@ -155,12 +155,13 @@ template Node GraphView::add_common(Memcpy&, const After&) const;
 template Node GraphView::add_common(Memset&, const After&) const;
 
 Node GraphView::add(Params params, const After& after) const {
-  if (auto* kernel = std::get_if<Kernel>(&params)) return add_common(*kernel, after);
-  if (auto* copy = std::get_if<Memcpy>(&params)) return add_common(*copy, after);
-  if (auto* fill = std::get_if<Memset>(&params)) return add_common(*fill, after);
-  detail::Tree& tree = Access::tree(*this);
-  detail::Links links = detail::links_to(tree, level_, after, detail::adding);
-  return Access::node(tree_, detail::add_node(tree, level_, std::move(params), std::move(links)));
+  const auto in_general = [&](auto& /*kind*/) {
+    detail::Tree& tree = Access::tree(*this);
+    detail::Links links = detail::links_to(tree, level_, after, detail::adding);
+    return Access::node(tree_, detail::add_node(tree, level_, std::move(params), std::move(links)));
+  };
+  const auto common = [&](detail::Common auto& kind) { return add_common(kind, after); };
+  return std::visit(detail::Match{common, in_general}, params);
 }
 
 }  // namespace graphlet

@@ -73,10 +73,10 @@ class Matcher {
     const std::span new_links = now_.links_of(node);
     if (partner[new_id] != no_id || taken_[old_id] ||
         !std::ranges::equal(old_links, new_links, {}, &Link::data, &Link::data)) {
-      return cat("the edges of ", node.kind.name(), " node ", new_id, " change");
+      return cat("the edges of ", label(node.kind, new_id), " change");
     }
     if (was.inner_count != node.inner_count) {
-      return cat("the branches of ", node.kind.name(), " node ", new_id, " change");
+      return cat("the branches of ", label(node.kind, new_id), " change");
     }
     partner[new_id] = old_id;
     taken_[old_id] = true;
@@ -85,8 +85,7 @@ class Matcher {
     }
     for (Id index = 0; index < node.inner_count; ++index) {
       const std::string mismatch = match_levels(was.first_inner + index, node.first_inner + index);
-      if (!mismatch.empty())
-        return cat("inside ", node.kind.name(), " node ", new_id, ", ", mismatch);
+      if (!mismatch.empty()) return cat("inside ", label(node.kind, new_id), ", ", mismatch);
     }
     return "";
   }

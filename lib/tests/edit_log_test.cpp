@@ -74,16 +74,9 @@ TEST_F(EditLog, ARefusedPatchOfNumbersTakesBackTheOnesBeforeIt) {
   EXPECT_THROW(executable.update(graph, gl::Route::patch), gl::Error);
   EXPECT_EQ(run(executable, out), (Words{1, 2, 2, 0}));
 
-  // The library tries again to find the reason. That try must not be what takes the first back.
-  static bool has_taken_it = false;
-  has_taken_it = false;
-  const Layer takes_it_once{[](gl::Driver& table) {
-    table.GraphExecKernelNodeSetParams = [](auto target, auto node, const auto* params) {
-      const bool is_new = *static_cast<const std::uint32_t*>(params->kernelParams[1]) == 7;
-      if (is_new && std::exchange(has_taken_it, true)) return CUDA_ERROR_OUT_OF_MEMORY;
-      return Layer::below().GraphExecKernelNodeSetParams(target, node, params);
-    };
-  }};
+  // The library tries again to find the reason. That try must not be what takes the first back, so
+  // the driver allows only the change and its undoing.
+  const FailingCalls layer{"GraphExecKernelNodeSetParams", CUDA_ERROR_OUT_OF_MEMORY, 2};
   EXPECT_THROW(executable.update(graph, gl::Route::patch), gl::Error);
   EXPECT_EQ(run(executable, out), (Words{1, 2, 2, 0}));
 }
