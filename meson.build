@@ -4,6 +4,7 @@ project(
   version: '0.1.0',
   meson_version: '>=1.0.1',
   default_options: [
+    'b_ndebug=if-release',  # Or else Meson 1.4 and later turn on the standard library's assertions.
     'buildtype=release',
     'cpp_std=c++20',
     'default_library=static',

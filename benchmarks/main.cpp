@@ -22,6 +22,12 @@ constexpr bool optimised = true;
 constexpr bool optimised = false;
 #endif
 
+#ifdef _GLIBCXX_ASSERTIONS
+constexpr bool asserting = true;
+#else
+constexpr bool asserting = false;
+#endif
+
 void print_help() {
   std::cout
       << "graphlet-bench [--profile] [--smoke] [--skip-status] [options of Google Benchmark]\n"
@@ -69,6 +75,10 @@ int run(int argc, char** argv) {
   }
   if (!smoke && !optimised) {
     return stop("this build is not optimised; configure one with -Dbuildtype=release");
+  }
+  if (!smoke && asserting) {
+    std::cerr << "graphlet-bench: these times include the standard library's assertions; "
+                 "configure with -Db_ndebug=true to leave them out\n";
   }
 
   if (profile) time_driver_calls();

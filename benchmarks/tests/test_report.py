@@ -210,3 +210,12 @@ def test_a_profile_splits_each_median(tmp_path):
         assert {"own", "cuGraphCreate", "cuGraphAddKernelNode"} <= parts.keys()
         assert "cuGraphLaunch" not in parts
         assert sum(parts.values()) == pytest.approx(entry[f"{side}.host.median"])
+
+
+@pytest.mark.parametrize(("options", "asserts"), [([], False), (["-Dbuildtype=debug"], True)])
+def test_the_default_build_times_no_assertions_of_the_standard_library(tmp_path, options, asserts):
+    setup = ["meson", "setup", tmp_path, SOURCES.parent, "-Dsuite=disabled", *options]
+    subprocess.run(setup, check=True, stdout=subprocess.DEVNULL)
+    (unit,) = json.loads((tmp_path / "compile_commands.json").read_text())
+    assert ("-DNDEBUG" not in unit["command"]) == asserts
+    assert asserts or "_GLIBCXX_ASSERTIONS" not in unit["command"]
