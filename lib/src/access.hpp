@@ -49,6 +49,7 @@ struct Access {
   }
   static Graph graph(std::shared_ptr<Tree> tree) { return Graph{view(std::move(tree), 0)}; }
   static std::uint32_t level(const GraphView& view) { return view.level_; }
+  static bool is_in(const Node& node, const Tree& tree) { return node.tree_.get() == &tree; }
 
   /// These throw for an empty or moved-from object.
   static Tree& tree(const Node& node);

@@ -40,22 +40,31 @@ void take_back(Tree& tree, CUgraphNode node, std::span<const Link> after) {
 }
 
 bool has_attributes(const Kernel& kernel) { return kernel.attributes != KernelAttributes{}; }
+bool has_attributes(const Common auto& /*transfer*/) { return false; }
 
 constexpr std::string_view adding = "add a node";
+
+[[gnu::noinline]] Id add_in_general(Tree& tree, Id level, Params&& params, const After& after) {
+  return add_node(tree, level, std::move(params), links_to(tree, level, after, adding));
+}
 
 /// The short way, where one call of the driver does it all. Moves from `params`.
 template <Common Kind>
 Id add_common(Tree& tree, Id level, Kind& params, const After& after) {
-  bool one_call = !tree.exposed;
-  SmallList<CUgraphNode, 4> sources;
-  for_each_source(tree, level, after, adding, [&](const Link& link) {
-    one_call = one_call && link.data == EdgeData{};
-    sources.push_back(tree.known_node(link.from).handle);
-  });
-  if constexpr (std::same_as<Kind, Kernel>) one_call = one_call && !has_attributes(params);
-  if (!one_call) [[unlikely]] {
-    return add_node(tree, level, std::move(params), links_to(tree, level, after, adding));
+  const auto in_general = [&] { return add_in_general(tree, level, std::move(params), after); };
+  if (tree.exposed || has_attributes(params)) [[unlikely]] {
+    return in_general();
   }
+  CUgraph graph = tree.level(level).handle;
+  SmallList<CUgraphNode, 4> sources;
+  for (const auto& [node, data] : after.entries()) {
+    CUgraphNode source = tree.handle_in(level, *node);
+    if (source == nullptr || data != EdgeData{}) [[unlikely]] {
+      return in_general();
+    }
+    sources.push_back(source);
+  }
+  if (sources.size() > 1) require_distinct(after, adding);
 
   static constexpr Action action{"add", std::type_identity<Kind>{}};
   const InContext scope{tree.device};
@@ -63,8 +72,7 @@ Id add_common(Tree& tree, Id level, Kind& params, const After& after) {
   if constexpr (std::same_as<Kind, Memcpy>) settle(params, nullptr, action);
   if constexpr (std::same_as<Kind, Memset>) settle(params, action);
   CUgraphNode handle = nullptr;
-  if (const CUresult result =
-          add_to_graph(handle, tree.level(level).handle, sources, params, tree.device)) {
+  if (const CUresult result = add_to_graph(handle, graph, sources, params, tree.device)) {
     refuse_node(tree, level, params, action, result);
   }
   const Id id = tree.enlist(level, handle, std::move(params));
@@ -157,8 +165,7 @@ template Node GraphView::add_common(Memset&, const After&) const;
 Node GraphView::add(Params params, const After& after) const {
   const auto in_general = [&](auto& /*kind*/) {
     detail::Tree& tree = Access::tree(*this);
-    detail::Links links = detail::links_to(tree, level_, after, detail::adding);
-    return Access::node(tree_, detail::add_node(tree, level_, std::move(params), std::move(links)));
+    return Access::node(tree_, detail::add_in_general(tree, level_, std::move(params), after));
   };
   const auto common = [&](detail::Common auto& kind) { return add_common(kind, after); };
   return std::visit(detail::Match{common, in_general}, params);

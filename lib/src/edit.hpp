@@ -33,15 +33,7 @@ void drop_link(Tree& tree, Id to, Id from);
 
 void require_distinct(const After& after, std::string_view action);
 
-/// Passes the link for each dependency. Throws unless they are distinct nodes of `level`.
-template <class Use>
-void for_each_source(Tree& tree, Id level, const After& after, std::string_view action, Use use) {
-  static_cast<void>(tree.level(level));  // Throws if it has been removed.
-  const std::span entries = after.entries();
-  for (const auto& [node, data] : entries) use(Link{tree.member(level, *node, action), data});
-  if (entries.size() > 1) require_distinct(after, action);
-}
-
+/// Throws unless the dependencies are distinct nodes of `level`.
 [[nodiscard]] Links links_to(Tree& tree, Id level, const After& after, std::string_view action);
 
 /// A driver-side list of dependencies.

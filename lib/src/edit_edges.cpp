@@ -50,8 +50,12 @@ RawLinks::RawLinks(const Tree& tree, std::span<const Link> links) {
 }
 
 Links links_to(Tree& tree, Id level, const After& after, std::string_view action) {
+  static_cast<void>(tree.level(level));  // Throws if it has been removed.
   Links links;
-  for_each_source(tree, level, after, action, [&](const Link& link) { links.push_back(link); });
+  for (const auto& [node, data] : after.entries()) {
+    links.push_back({tree.member(level, *node, action), data});
+  }
+  if (links.size() > 1) require_distinct(after, action);
   return links;
 }
 

@@ -19,33 +19,37 @@ inline bool alike(const Memcpy& a, const Memcpy& b) {
 }
 inline bool alike(const Memset& a, const Memset& b) { return alike(a.dst, b.dst); }
 
-// Assignment, between two that have the same resources.
+// Assignment, between two that have the same resources. Here and below the fields are bound by
+// position, so that a new one cannot be forgotten.
 
 inline void copy_numbers(const Operand& from, Operand& to) {
-  Access::copy_range(from.span, to.span);
-  to.x = from.x;
-  to.y = from.y;
-  to.z = from.z;
-  to.pitch = from.pitch;
-  to.rows = from.rows;
-  to.tag = from.tag;
+  const auto& [span, array, x, y, z, pitch, rows, tag] = from;
+  Access::copy_range(span, to.span);
+  to.x = x;
+  to.y = y;
+  to.z = z;
+  to.pitch = pitch;
+  to.rows = rows;
+  to.tag = tag;
 }
 
 inline void copy_numbers(const Memcpy& from, Memcpy& to) {
-  copy_numbers(from.dst, to.dst);
-  copy_numbers(from.src, to.src);
-  to.size = from.size;
-  to.height = from.height;
-  to.depth = from.depth;
+  const auto& [dst, src, size, height, depth] = from;
+  copy_numbers(dst, to.dst);
+  copy_numbers(src, to.src);
+  to.size = size;
+  to.height = height;
+  to.depth = depth;
 }
 
 inline void copy_numbers(const Memset& from, Memset& to) {
-  Access::copy_range(from.dst, to.dst);
-  to.value = from.value;
-  to.element_size = from.element_size;
-  to.width = from.width;
-  to.height = from.height;
-  to.pitch = from.pitch;
+  const auto& [dst, value, element_size, width, height, pitch] = from;
+  Access::copy_range(dst, to.dst);
+  to.value = value;
+  to.element_size = element_size;
+  to.width = width;
+  to.height = height;
+  to.pitch = pitch;
 }
 
 /// Follows an Edit::numbers, which in a kernel is of its arguments.
@@ -77,18 +81,19 @@ inline Operand draft(const Operand& side) {
 
 /// As patched().
 inline Memcpy draft(const Memcpy& copy, const Memcpy::Patch& patch) {
-  return {draft(patch.dst ? *patch.dst : copy.dst), draft(patch.src ? *patch.src : copy.src),
-          patch.size.value_or(copy.size), patch.height.value_or(copy.height),
-          patch.depth.value_or(copy.depth)};
+  const auto& [dst, src, size, height, depth] = patch;
+  return {draft(dst ? *dst : copy.dst), draft(src ? *src : copy.src), size.value_or(copy.size),
+          height.value_or(copy.height), depth.value_or(copy.depth)};
 }
 
 inline Memset draft(const Memset& fill, const Memset::Patch& patch) {
-  return {draft(patch.dst ? *patch.dst : fill.dst),
-          patch.value.value_or(fill.value),
-          patch.element_size.value_or(fill.element_size),
-          patch.width.value_or(fill.width),
-          patch.height.value_or(fill.height),
-          patch.pitch.value_or(fill.pitch)};
+  const auto& [dst, value, element_size, width, height, pitch] = patch;
+  return {draft(dst ? *dst : fill.dst),
+          value.value_or(fill.value),
+          element_size.value_or(fill.element_size),
+          width.value_or(fill.width),
+          height.value_or(fill.height),
+          pitch.value_or(fill.pitch)};
 }
 
 }  // namespace graphlet::detail

@@ -79,6 +79,11 @@ class Tree : public std::enable_shared_from_this<Tree> {
   [[nodiscard]] Id find(CUgraphNode handle);
   /// The id of a node that must be directly in `level`.
   [[nodiscard]] Id member(Id level, const Node& node, std::string_view action);
+  /// As member(), but gives the node's handle, or null where that throws.
+  [[nodiscard]] CUgraphNode handle_in(Id level, const Node& node) const {
+    const NodeState* const state = Access::is_in(node, *this) ? nodes_.find(node.id()) : nullptr;
+    return state != nullptr && state->level == level ? state->handle : nullptr;
+  }
   /// The first node that is in `level` or inside it and passes `test`, or no_id.
   [[nodiscard]] Id first(Id level, bool (*test)(const Params&));
 
