@@ -2,9 +2,9 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "runner/channel.hpp"
-#include "runner/expectations.hpp"
-#include "runner/text.hpp"
+#include "runner/base/text.hpp"
+#include "runner/isolation/channel.hpp"
+#include "runner/results/expectations.hpp"
 
 namespace cts {
 namespace {

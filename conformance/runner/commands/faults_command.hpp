@@ -1,0 +1,26 @@
+// `graphlet-cts faults`: whether the suite, or random programs, can see each seeded driver bug.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "runner/execution/selection.hpp"
+
+namespace cts {
+
+struct FaultsOptions {
+  std::vector<std::string> names;  ///< Globs; none for every fault.
+  Selection cells;
+  std::uint64_t programs = 300;  ///< For each fault, through the library and again without it.
+  bool print_cases = false;
+};
+
+/// Prints the first cell that catches each fault. True if all are caught.
+[[nodiscard]] bool catch_with_cells(const FaultsOptions& options);
+
+/// Prints the first random program that catches each fault. True if at least half are caught, and
+/// each of those in a case of at most ten steps.
+[[nodiscard]] bool catch_with_programs(const FaultsOptions& options);
+
+}  // namespace cts

@@ -1,0 +1,52 @@
+#include "runner/commands/in_process.hpp"
+
+#include <fmt/core.h>
+#include <gtest/gtest.h>
+
+#include <optional>
+#include <stdexcept>
+
+#include "runner/execution/drivers.hpp"
+#include "runner/execution/executor.hpp"
+#include "runner/results/results.hpp"
+
+namespace cts {
+namespace {
+
+void run_alone_or_skip(Executor& executor, const CellSpec& cell, bool opt_in) {
+  if (cell.opt_in && !opt_in) GTEST_SKIP() << opt_in_reason;
+  if (executor.broken()) GTEST_SKIP() << "an earlier cell left the context unusable";
+  if ((cell.own_process || cell.opt_in) &&
+      testing::UnitTest::GetInstance()->test_to_run_count() > 1) {
+    GTEST_SKIP() << "it needs a process of its own: select it alone, or use `graphlet-cts run`";
+  }
+  executor.run(cell);
+  if (!testing::Test::HasFailure()) return;
+  for (const Rule* rule : cell.rules) {
+    fmt::print("Rule {}: {} ({})\n", rule->name, rule->sentence, rule->source);
+  }
+}
+
+}  // namespace
+
+int run_in_process(const std::string& driver_choice, std::uint64_t seed, bool opt_in) {
+  std::optional<Executor> executor;
+  for (const CellSpec& cell : all_cells()) {
+    const std::size_t dot = cell.name.find('.');
+    register_case(cell.name.substr(0, dot), cell.name.substr(dot + 1), cell,
+                  [&executor, &cell, opt_in] { run_alone_or_skip(*executor, cell, opt_in); });
+  }
+  if (GTEST_FLAG_GET(list_tests)) return RUN_ALL_TESTS();
+
+  const StartedDriver driver = start_driver(driver_choice);
+  executor.emplace(driver.context, seed);
+  fmt::print("Running on {}\n", describe(driver.info));
+  const int status = RUN_ALL_TESTS();
+  if (testing::UnitTest::GetInstance()->test_to_run_count() == 0) {
+    throw std::runtime_error{"the filter matches no cell"};
+  }
+  fmt::print("Ran on {}\n", describe(driver.info));
+  return status;
+}
+
+}  // namespace cts

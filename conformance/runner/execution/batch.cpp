@@ -1,0 +1,148 @@
+#include "runner/execution/batch.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <utility>
+
+#include "runner/base/text.hpp"
+#include "runner/trace/call_trace.hpp"
+
+namespace cts {
+namespace {
+
+constexpr std::size_t output_kept = 65536;
+constexpr std::size_t output_quoted = 2000;
+
+/// A short --timeout is meant for cells, and a driver can take seconds to start or shut down.
+constexpr double least_seconds_outside_cells = 10;
+
+std::string name_lines(const CellList& cells) {
+  std::string lines;
+  for (const CellSpec* cell : cells) lines.append(cell->name).push_back('\n');
+  return lines;
+}
+
+/// Both ends of long output: a sanitizer gives its finding first, and a crash comes last.
+std::string quote_output(const std::string& output) {
+  if (output.empty()) return {};
+  return "\n\nIt printed:\n" +
+         printable(output.size() <= output_quoted
+                       ? output
+                       : output.substr(0, output_quoted / 2) + "\n[more in output.log]\n" +
+                             output.substr(output.size() - output_quoted / 2));
+}
+
+}  // namespace
+
+Batch::Batch(const Supervision& supervision, CellList cells, Observer& observer)
+    : timeout_{supervision.timeout},
+      cells_{std::move(cells)},
+      observer_{&observer},
+      process_{supervision.worker_arguments, name_lines(cells_)} {}
+
+bool Batch::advance() {
+  if (const std::optional<int> status = process_.status()) {
+    // Bounded, since a process that the driver started may still be writing.
+    for (int reads = 0; reads < 64 && read_some();) ++reads;
+    end(*status == 0 ? Outcome::missing : Outcome::crash, describe_status(*status));
+    return false;
+  }
+  read_some();
+  const bool in_cell = driver_ && next_ < cells_.size() && !held_ && !retired_;
+  const double limit = in_cell ? timeout_ : std::max(timeout_, least_seconds_outside_cells);
+  if (seconds_silent() <= limit) return true;
+  end(Outcome::timeout, fmt::format("was stopped after {:g} s", limit));
+  return false;
+}
+
+CellList Batch::remaining() const { return {cells_.begin() + next_, cells_.end()}; }
+
+bool Batch::read_some() {
+  const std::string bytes = process_.read();
+  reader_.feed(
+      bytes, [this](const Record& record) { handle(record); },
+      [this](std::string_view text) {
+        output_ += text;
+        if (output_.size() > output_kept) output_.erase(0, output_.size() - output_kept);
+      });
+  return !bytes.empty();
+}
+
+void Batch::handle(const Record& record) {
+  const std::vector<std::string>& fields = record.fields;
+  if (fields.empty()) return;
+  if (record.kind == Record::Kind::no_gpu || record.kind == Record::Kind::cannot_start) {
+    no_gpu_ = record.kind == Record::Kind::no_gpu;
+    start_failure_ = fields[0];
+  } else if (record.kind == Record::Kind::ready && fields.size() == 6) {
+    take_output();
+    driver_ = {fields[0], fields[1], fields[2], fields[3], fields[4], fields[5]};
+    last_report_ = Clock::now();
+  } else if (record.kind == Record::Kind::message) {
+    add_message(fields[0]);
+  } else if (record.kind == Record::Kind::result && fields.size() >= 3 && next_ < cells_.size()) {
+    handle_result(fields);
+  }
+}
+
+void Batch::handle_result(const std::vector<std::string>& fields) {
+  last_report_ = Clock::now();
+  current_.outcome = parse_outcome(fields[0]).value_or(Outcome::missing);
+  current_.seconds = std::strtod(fields[1].c_str(), nullptr);
+  retired_ = !fields[2].empty();
+  for (std::size_t i = 3; i + 1 < fields.size(); i += 2) current_.notes[fields[i]] = fields[i + 1];
+  held_ = cells_.size() == 1;
+  if (!held_) deliver(retired_);
+}
+
+void Batch::end(Outcome outcome, const std::string& how) {
+  const bool clean_exit = outcome == Outcome::missing;
+  const std::string where = last_driver_call(process_.trace_descriptor());
+  if (!driver_) {
+    if (start_failure_.empty()) start_failure_ = "a worker " + how + " while the driver started";
+    start_failure_ += quote_output(take_output());
+  } else if (held_) {
+    if (!clean_exit) {
+      current_.outcome = outcome;
+      add_message("after the cell had ended, its process " + how + where);
+    }
+    deliver(retired_ || !clean_exit);
+  } else if (next_ < cells_.size() && !retired_) {
+    current_.outcome = outcome;
+    current_.seconds = seconds_silent();
+    add_message("its process " + how + where);
+    deliver(true);
+  } else if (const std::string output = take_output(); !clean_exit && !cells_.empty()) {
+    observer_->problem("a worker " + how + " after its last cell" + quote_output(output));
+  }
+}
+
+void Batch::deliver(bool cost_a_worker) {
+  const CellSpec& cell = *cells_[next_];
+  const std::string output = take_output();
+  if (is_red(current_.outcome)) current_.message += quote_output(output);
+  current_.name = cell.name;
+  ++next_;
+  observer_->finished(cell, std::exchange(current_, {}), cost_a_worker);
+}
+
+void Batch::add_message(const std::string& text) {
+  if (!current_.message.empty()) current_.message += "\n\n";
+  current_.message += trimmed(text);
+}
+
+std::string Batch::take_output() {
+  std::string output{trimmed(std::exchange(output_, {}))};
+  if (!output.empty()) {
+    observer_->printed(driver_ && next_ < cells_.size() ? cells_[next_]->name : "", output);
+  }
+  return output;
+}
+
+double Batch::seconds_silent() const {
+  return std::chrono::duration<double>{Clock::now() - last_report_}.count();
+}
+
+}  // namespace cts
