@@ -91,7 +91,7 @@ foreach name, arguments : {
 endforeach
 
 # What an older driver or GPU lacks must be a named skip, never red.
-foreach name, older : {'cuda-12.4-turing': ['12040', '75'], 'cuda-11.8': ['11080', '80']}
+foreach name, older : {'cuda-12.4-turing': ['12040', '75']}
   test(
     'reference.' + name,
     graphlet_cts,

@@ -17,6 +17,13 @@
 namespace cts {
 namespace {
 
+/// CUDA 12.0, as cuDriverGetVersion gives it. Nearly every cell would skip on an older driver.
+constexpr int oldest_driver = 12000;
+
+std::string version_text(int version) {
+  return fmt::format("{}.{}", version / 1000, version % 1000 / 10);
+}
+
 graphlet::Driver load_choice(const std::string& choice) {
   if (choice == "reference") return graphlet::load_driver(locations().reference_driver);
   if (choice != "auto" && choice != "cuda") {
@@ -72,7 +79,7 @@ DriverInfo identify(const graphlet::Driver& cu, CUdevice device) {
   DriverInfo info{.kind = "other",
                   .path = std::filesystem::weakly_canonical(file_of(cu.library)),
                   .gpu = "unknown device",
-                  .cuda_version = fmt::format("{}.{}", cu.version / 1000, cu.version % 1000 / 10)};
+                  .cuda_version = version_text(cu.version)};
   info.release = nvidia_release(cu.library, info.path);
   if (!info.release.empty()) info.kind = "cuda";
   if (is_reference(cu.library)) info.kind = "reference";
@@ -102,6 +109,11 @@ StartedDriver start_driver(const std::string& choice) {
   if (const CUresult result = cu.Init(0); result != CUDA_SUCCESS) {
     throw graphlet::Error{result, "cuInit fails in " + file,
                           choice == "auto" ? "--driver reference runs without a GPU" : ""};
+  }
+  if (cu.version < oldest_driver) {
+    throw std::runtime_error{
+        fmt::format("{} is a driver of CUDA {}, and the suite needs {} or later", file,
+                    version_text(cu.version), version_text(oldest_driver))};
   }
   graphlet::check(cu.DeviceGet(&device, 0), "get device 0 of " + file);
   graphlet::check(cu.DevicePrimaryCtxRetain(&started.context, device), "open device 0 of " + file);
