@@ -3,13 +3,9 @@ driver_cells = static_library(
   # What the cells share
   'changes.cpp',
   'law.cpp',
-  'memory.cpp',
-  'raw.cpp',
   'refusal.cpp',
   'samples.cpp',
   'scene.cpp',
-  'work.cpp',
-  'work_kernel.cpp',
   # The cells
   'allocations.cpp',
   'capture.cpp',

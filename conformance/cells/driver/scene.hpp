@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "cells/driver/work.hpp"
+#include "subjects/driver/work.hpp"
 
 namespace cts::raw {
 

@@ -1,5 +1,5 @@
 // Work of every kind but kernels.
-#include "cells/driver/work.hpp"
+#include "subjects/driver/work.hpp"
 
 #include <algorithm>
 #include <cstring>

@@ -3,7 +3,7 @@
 #include <cstring>
 #include <map>
 
-#include "cells/driver/work.hpp"
+#include "subjects/driver/work.hpp"
 
 namespace cts::raw {
 namespace {

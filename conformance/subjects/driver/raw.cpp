@@ -1,4 +1,4 @@
-#include "cells/driver/raw.hpp"
+#include "subjects/driver/raw.hpp"
 
 #include <cstring>
 #include <string>

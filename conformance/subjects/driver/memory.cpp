@@ -1,11 +1,11 @@
-#include "cells/driver/memory.hpp"
+#include "subjects/driver/memory.hpp"
 
 #include <cstring>
 #include <map>
 #include <new>
 #include <stdexcept>
 
-#include "cells/driver/raw.hpp"
+#include "subjects/driver/raw.hpp"
 
 namespace cts::raw {
 namespace {

@@ -7,9 +7,9 @@
 #include <type_traits>
 #include <vector>
 
-#include "cells/driver/memory.hpp"
-#include "cells/driver/raw.hpp"
 #include "kernels/kernels.hpp"
+#include "subjects/driver/memory.hpp"
+#include "subjects/driver/raw.hpp"
 
 namespace cts::raw {
 
