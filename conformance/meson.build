@@ -10,6 +10,7 @@ cell_areas = []  # Each gets its Meson tests.
 subdir('kernels')
 subdir('reference')
 subdir('harness')
+subdir('subjects')
 
 harness_needs += kernels_dep
 harness_dep = declare_dependency(

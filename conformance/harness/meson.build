@@ -18,9 +18,3 @@ harness_sources += files(
   'workloads/transforms.cpp',
 )
 harness_needs += cudart_dep
-harness_sources += files(
-  '../subjects/driver/memory.cpp',
-  '../subjects/driver/raw.cpp',
-  '../subjects/driver/work.cpp',
-  '../subjects/driver/work_kernel.cpp',
-)

@@ -2,24 +2,21 @@
 #include "reference/api.hpp"
 
 #include <cstdio>
+#include <iterator>
 #include <map>
 #include <new>
 #include <string_view>
 
 #include "reference/control.hpp"
 #include "reference/device.hpp"
+#include "reference/symbols.hpp"
 
 namespace reference {
 namespace {
 
-struct Export {
-  int version;
-  void* legacy;
-  void* per_thread;
-};
-
-std::map<std::string_view, Export>& exports() {
-  static auto& table = *new std::map<std::string_view, Export>;
+/// By name, and then by the version that brought the signature.
+auto& exports() {
+  static auto& table = *new std::map<std::string_view, std::map<int, Export>>;
   return table;
 }
 
@@ -37,17 +34,41 @@ CUresult find_entry_point(const char* name, void** address, int version, cuuint6
     return CUDA_ERROR_INVALID_VALUE;
   }
   const auto found = exports().find(name);
-  if (found == exports().end() || found->second.version > driver_version()) return CUDA_SUCCESS;
-  const Export& entry = found->second;
-  if (version < entry.version) {
+  if (found == exports().end() || found->second.begin()->first > driver_version()) {
+    return CUDA_SUCCESS;
+  }
+  const auto later = found->second.upper_bound(version);
+  if (later == found->second.begin()) {
     status = CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT;
     return CUDA_SUCCESS;
   }
+  const Export& entry = std::prev(later)->second;
   status = CU_GET_PROC_ADDRESS_SUCCESS;
   *address =
       flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM ? entry.per_thread : entry.legacy;
   return CUDA_SUCCESS;
 }
+
+CUresult get_address(const char* name, void** address, int version, cuuint64_t flags,
+                     CUdriverProcAddressQueryResult* status) {
+  CUdriverProcAddressQueryResult unwanted{};
+  return find_entry_point(name, address, version, flags, status != nullptr ? *status : unwanted);
+}
+
+CUresult get_address_11030(const char* name, void** address, int version, cuuint64_t flags) {
+  const CUresult result = get_address(name, address, version, flags, nullptr);
+  return result == CUDA_SUCCESS && *address == nullptr ? CUDA_ERROR_NOT_FOUND : result;
+}
+
+/// Looking up takes no lock and needs no cuInit, so it has no Gate.
+template <class Function>
+bool export_lookup(int version, Function function) noexcept {
+  void* const address = reinterpret_cast<void*>(function);
+  return export_entry_point("cuGetProcAddress", version, {address, address, address});
+}
+
+[[maybe_unused]] const bool exported_lookups =
+    export_lookup(11030, get_address_11030) && export_lookup(12000, get_address);
 
 }  // namespace
 
@@ -72,7 +93,7 @@ void wait_unlocked(std::condition_variable& signal, std::chrono::microseconds li
 void admit(const char* name) {
   if (is_initialised() && !in_callback) return;
   const std::string_view call = name;
-  if (call == "cuDriverGetVersion" || call == "cuGetErrorName") return;
+  if (call == "cuDriverGetVersion" || call.starts_with("cuGetError")) return;
   if (in_callback) misuse(CUDA_ERROR_NOT_PERMITTED, "a callback may not call CUDA");
   require(call == "cuInit", CUDA_ERROR_NOT_INITIALIZED, "cuInit has not been called");
 }
@@ -91,28 +112,23 @@ CUresult report_failure(const char* name) {
 
 void forget_last_error() { last_error[0] = '\0'; }
 
-bool export_entry_point(const char* name, int version, void* legacy, void* per_thread) noexcept {
-  return exports().emplace(name, Export{version, legacy, per_thread}).second;
+bool export_entry_point(const char* name, int version, const Export& functions) noexcept {
+  return exports()[name].emplace(version, functions).second;
+}
+
+const Export& entry_point(const char* name, int version) { return exports().at(name).at(version); }
+
+void* behind_symbol(const char* name, int version, bool per_thread) {
+  // A client finds cuGetProcAddress before it can know the version.
+  if (version > driver_version() && std::string_view{name} != "cuGetProcAddress") return nullptr;
+  const Export& entry = entry_point(name, version);
+  return per_thread ? entry.per_thread : entry.legacy;
 }
 
 }  // namespace reference
 
-#undef cuGetProcAddress
 #pragma GCC visibility push(default)
 extern "C" {
-
-CUresult cuGetProcAddress_v2(const char* symbol, void** pfn, int cudaVersion, cuuint64_t flags,
-                             CUdriverProcAddressQueryResult* symbolStatus) {
-  CUdriverProcAddressQueryResult unwanted{};
-  return reference::find_entry_point(symbol, pfn, cudaVersion, flags,
-                                     symbolStatus != nullptr ? *symbolStatus : unwanted);
-}
-
-CUresult cuGetProcAddress(const char* symbol, void** pfn, int version, cuuint64_t flags) {
-  CUdriverProcAddressQueryResult status{};
-  const CUresult result = reference::find_entry_point(symbol, pfn, version, flags, status);
-  return result == CUDA_SUCCESS && *pfn == nullptr ? CUDA_ERROR_NOT_FOUND : result;
-}
 
 const char* graphletReferenceLastError() { return reference::last_error; }
 

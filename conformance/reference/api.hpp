@@ -59,8 +59,18 @@ CUresult report_failure(const char* name);
 /// Empties what graphletReferenceLastError() gives this thread.
 void forget_last_error();
 
-/// Makes an entry point known to cuGetProcAddress.
-bool export_entry_point(const char* name, int version, void* legacy, void* per_thread) noexcept;
+/// The functions behind one version of an entry point.
+struct Export {
+  void* legacy;
+  void* per_thread;
+  void* body;  ///< For other entry points, which hold the lock already. It refuses by throwing.
+};
+
+/// Makes a version of an entry point known to cuGetProcAddress.
+bool export_entry_point(const char* name, int version, const Export& functions) noexcept;
+
+/// The entry point `name` with the signature of exactly that version, which must be defined.
+const Export& entry_point(const char* name, int version);
 
 template <const char* name, auto body, class Signature>
 struct Gate;
@@ -86,18 +96,35 @@ struct Gate<name, body, CUresult (*)(Arguments...)> {
     return result;
   }
 
+  static CUresult inside(Arguments... arguments) {
+    body(arguments...);
+    return CUDA_SUCCESS;
+  }
+
   static bool publish(int version) noexcept {
-    return export_entry_point(name, version, reinterpret_cast<void*>(legacy),
-                              reinterpret_cast<void*>(per_thread));
+    return export_entry_point(name, version,
+                              {reinterpret_cast<void*>(legacy), reinterpret_cast<void*>(per_thread),
+                               reinterpret_cast<void*>(inside)});
   }
 };
 
 }  // namespace reference
 
-/// Begins the definition of cu<name>, with the signature that it has had since `version`.
-#define ENTRY_POINT(name, version, ...)                                             \
-  static void do_##name(__VA_ARGS__);                                               \
-  static constexpr char name_of_##name[] = "cu" #name;                              \
-  [[maybe_unused]] static const bool exported_##name =                              \
-      Gate<name_of_##name, do_##name, PFN_cu##name##_v##version>::publish(version); \
-  static void do_##name(__VA_ARGS__)
+#define DEFINE_ENTRY_POINT(id, name, version, ...)                              \
+  static void do_##id(__VA_ARGS__);                                             \
+  static constexpr char name_of_##id[] = "cu" #name;                            \
+  [[maybe_unused]] static const bool exported_##id =                            \
+      Gate<name_of_##id, do_##id, PFN_cu##name##_v##version>::publish(version); \
+  static void do_##id(__VA_ARGS__)
+
+/// Begins the definition of cu<name>, with the signature that it has had since `version`. Its
+/// symbols are a line in symbols.inc.
+#define ENTRY_POINT(name, version, ...) DEFINE_ENTRY_POINT(name, name, version, __VA_ARGS__)
+
+/// The same for a further signature of cu<name>.
+#define OTHER_SIGNATURE(name, version, ...) \
+  DEFINE_ENTRY_POINT(name##_##version, name, version, __VA_ARGS__)
+
+/// Another entry point, to be called from within one.
+#define BODY_OF(name, version) \
+  reinterpret_cast<PFN_cu##name##_v##version>(entry_point("cu" #name, version).body)

@@ -1,5 +1,5 @@
 // What the reference driver offers beyond CUDA, for the runner and for tests, never for cells.
-// Nothing links the driver, so look these up: reference::Control{driver().library}.
+// The suite does not link the driver, so look these up: reference::Control{driver().library}.
 #pragma once
 
 #include <dlfcn.h>

@@ -1,6 +1,6 @@
 # It includes and links nothing of lib/ or the harness, or it would agree with their mistakes.
-reference_driver = shared_module(
-  'graphlet-reference',
+reference_objects = static_library(
+  'reference',
   'allocation.cpp',
   'api.cpp',
   'array.cpp',
@@ -15,6 +15,7 @@ reference_driver = shared_module(
   'device_code.cpp',
   'dot.cpp',
   'event.cpp',
+  'everyday_calls.cpp',
   'executable.cpp',
   'fill.cpp',
   'graph.cpp',
@@ -28,22 +29,34 @@ reference_driver = shared_module(
   'module.cpp',
   'node.cpp',
   'object.cpp',
+  'other_signatures.cpp',
   'pointer.cpp',
   'result_names.cpp',
   'scheduler.cpp',
   'semaphore.cpp',
   'stream.cpp',
+  'symbols.cpp',
   'topology.cpp',
   'typed_nodes.cpp',
   'update.cpp',
   'user_object.cpp',
   'virtual_memory.cpp',
   include_directories: conformance_include,
-  dependencies: [cuda_headers, dependency('threads')],
+  dependencies: cuda_headers,
   gnu_symbol_visibility: 'inlineshidden',
+  pic: true,
+)
+reference_dep = declare_dependency(
+  link_whole: reference_objects,
   link_args: '-Wl,-z,nodelete',  # Its threads never end.
+  dependencies: dependency('threads'),
+)
+reference_driver = shared_module(
+  'graphlet-reference',
+  dependencies: reference_dep,
   install: true,
   install_dir: get_option('libdir') / 'graphlet',
 )
 
+subdir('drop-in')
 subdir('tests')

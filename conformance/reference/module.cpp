@@ -3,6 +3,9 @@
 #include <elf.h>
 
 #include <cstring>
+#include <fstream>
+#include <sstream>
+#include <string>
 #include <string_view>
 
 #include "reference/capture.hpp"
@@ -14,19 +17,61 @@ namespace {
 
 constexpr const char* fatbin_magic = "\x50\xED\x55\xBA";
 
-struct Library : Named<Library, CUlibrary> {
-  static constexpr Kind kind{"library", CUDA_ERROR_INVALID_HANDLE};
+/// The kernels and globals of one loading of an image.
+struct LoadedModule : Named<LoadedModule, CUmodule> {
+  static constexpr Kind kind{"module", CUDA_ERROR_INVALID_HANDLE};
+
+  void load(std::string_view image) {
+    const std::string_view mark = "graphlet_suite_kernels";
+    require(memmem(image.data(), image.size(), mark.data(), mark.size()) != nullptr,
+            CUDA_ERROR_NO_BINARY_FOR_GPU,
+            "the reference driver runs only the suite's own kernels, and this image is another");
+    for (const Code& code : suite_module().kernels) {
+      Kernel& kernel = kernels[code.name];
+      kernel.function.code = &code;
+      kernel.function.kernel = kernel.handle();
+      kernel.function.shared_limit = default_shared_limit;
+    }
+    for (const auto& [name, size] : suite_module().globals) {
+      const Bytes bytes = device_bytes(size);
+      std::memset(bytes.get(), 0, size);
+      globals[name] = Block::make(Memory::global, reserve_addresses(size), size, bytes);
+    }
+  }
+
+  [[nodiscard]] const Kernel& kernel_named(const char* name) const {
+    const auto found = kernels.find(&at(name));
+    require(found != kernels.end(), CUDA_ERROR_NOT_FOUND, "the image has no such kernel");
+    return found->second;
+  }
+
+  void get_global(CUdeviceptr* address, std::size_t* size, const char* name) const {
+    const auto found = globals.find(&at(name));
+    require(address != nullptr || size != nullptr, "nothing is asked for");
+    require(!kernels.contains(name), "that is the name of a kernel");
+    require(found != globals.end(), CUDA_ERROR_NOT_FOUND, "the image has no such global");
+    if (address != nullptr) *address = found->second->base;
+    if (size != nullptr) *size = found->second->size;
+  }
 
   std::map<std::string_view, Kernel> kernels;
   std::map<std::string_view, std::shared_ptr<Block>> globals;
-  bool is_code = true;
+};
+
+constexpr const char* not_code = "the image is no fatbin, cubin or PTX";
+
+struct Library : Named<Library, CUlibrary> {
+  static constexpr Kind kind{"library", CUDA_ERROR_INVALID_HANDLE};
 
   /// Loading is lazy, so the first lookup is what finds that an image is no code.
-  static const Library& loaded(CUlibrary handle) {
+  static const LoadedModule& loaded(CUlibrary handle) {
     const Library& library = find(handle);
-    require(library.is_code, CUDA_ERROR_INVALID_IMAGE, "the image is no fatbin, cubin or PTX");
-    return library;
+    require(library.is_code, CUDA_ERROR_INVALID_IMAGE, not_code);
+    return library.contents;
   }
+
+  LoadedModule contents;
+  bool is_code = true;
 };
 
 /// The whole of a fat binary, a cubin or a PTX text. None comes with its size.
@@ -51,6 +96,17 @@ std::string_view whole_image(const char* image) {
 bool is_code(std::string_view image) {
   return image.starts_with(fatbin_magic) || image.starts_with(ELFMAG) ||
          image.find(".version") != std::string_view::npos;
+}
+
+std::string image_in(const char* path) {
+  const std::ifstream file{&at(path), std::ios::binary};
+  require(file.is_open(), CUDA_ERROR_FILE_NOT_FOUND, "the image's file cannot be opened");
+  std::ostringstream bytes;
+  bytes << file.rdbuf();
+  std::string image = std::move(bytes).str();
+  require(image.size() >= sizeof(Elf64_Ehdr) && whole_image(image.c_str()).size() <= image.size(),
+          CUDA_ERROR_INVALID_IMAGE, "the image's file is cut short");
+  return image;
 }
 
 int read_function_attribute(const Function& function, CUfunction_attribute attribute) {
@@ -85,24 +141,9 @@ ENTRY_POINT(LibraryLoadData, 12000, CUlibrary* handle, const void* image,
             CUlibraryOption* /*options*/, void** /*values*/, unsigned /*count*/) {
   CUlibrary& result = at(handle);
   const std::string_view whole = whole_image(&at(static_cast<const char*>(image)));
-  const std::string_view mark = "graphlet_suite_kernels";
   const auto library = std::make_shared<Library>();
   library->is_code = is_code(whole);
-  require(
-      !library->is_code || memmem(whole.data(), whole.size(), mark.data(), mark.size()) != nullptr,
-      CUDA_ERROR_NO_BINARY_FOR_GPU,
-      "the reference driver runs only the suite's own kernels, and this image is another");
-  for (const Code& code : suite_module().kernels) {
-    Kernel& kernel = library->kernels[code.name];
-    kernel.function.code = &code;
-    kernel.function.kernel = kernel.handle();
-    kernel.function.shared_limit = default_shared_limit;
-  }
-  for (const auto& [name, size] : suite_module().globals) {
-    const Bytes bytes = device_bytes(size);
-    std::memset(bytes.get(), 0, size);
-    library->globals[name] = Block::make(Memory::global, reserve_addresses(size), size, bytes);
-  }
+  if (library->is_code) library->contents.load(whole);
   library->give_to_client();
   result = library->handle();
 }
@@ -114,23 +155,64 @@ ENTRY_POINT(LibraryUnload, 12000, CUlibrary handle) {
 }
 
 ENTRY_POINT(LibraryGetKernel, 12000, CUkernel* kernel, CUlibrary handle, const char* name) {
-  const auto& kernels = Library::loaded(handle).kernels;
-  const auto found = kernels.find(&at(name));
-  require(found != kernels.end(), CUDA_ERROR_NOT_FOUND, "the library has no such kernel");
-  at(kernel) = found->second.handle();
+  at(kernel) = Library::loaded(handle).kernel_named(name).handle();
 }
 
 ENTRY_POINT(LibraryGetGlobal, 12000, CUdeviceptr* address, std::size_t* size, CUlibrary handle,
             const char* name) {
   need_context();
-  const Library& library = Library::loaded(handle);
-  const auto& globals = library.globals;
-  const auto found = globals.find(&at(name));
-  require(address != nullptr || size != nullptr, "nothing is asked for");
-  require(!library.kernels.contains(name), "that is the name of a kernel");
-  require(found != globals.end(), CUDA_ERROR_NOT_FOUND, "the library has no such global");
-  if (address != nullptr) *address = found->second->base;
-  if (size != nullptr) *size = found->second->size;
+  Library::loaded(handle).get_global(address, size, name);
+}
+
+ENTRY_POINT(LibraryGetModule, 12000, CUmodule* handle, CUlibrary library) {
+  need_context();
+  at(handle) = Library::loaded(library).handle();
+}
+
+ENTRY_POINT(ModuleLoadData, 2000, CUmodule* handle, const void* image) {
+  CUmodule& result = at(handle);
+  need_context();
+  const std::string_view whole = whole_image(&at(static_cast<const char*>(image)));
+  require(is_code(whole), CUDA_ERROR_INVALID_IMAGE, not_code);
+  const auto loaded = std::make_shared<LoadedModule>();
+  loaded->load(whole);
+  loaded->give_to_client();
+  result = loaded->handle();
+}
+
+ENTRY_POINT(ModuleLoadDataEx, 2010, CUmodule* handle, const void* image, unsigned /*count*/,
+            CUjit_option* /*options*/, void** /*values*/) {
+  do_ModuleLoadData(handle, image);
+}
+
+ENTRY_POINT(ModuleLoadFatBinary, 2000, CUmodule* handle, const void* image) {
+  do_ModuleLoadData(handle, image);
+}
+
+ENTRY_POINT(ModuleLoad, 2000, CUmodule* handle, const char* path) {
+  do_ModuleLoadData(handle, image_in(path).c_str());
+}
+
+ENTRY_POINT(LibraryLoadFromFile, 12000, CUlibrary* handle, const char* path,
+            CUjit_option* /*jit_options*/, void** /*jit_values*/, unsigned /*jit_count*/,
+            CUlibraryOption* /*options*/, void** /*values*/, unsigned /*count*/) {
+  do_LibraryLoadData(handle, image_in(path).c_str(), nullptr, nullptr, 0, nullptr, nullptr, 0);
+}
+
+ENTRY_POINT(ModuleUnload, 2000, CUmodule handle) {
+  LoadedModule& loaded = LoadedModule::find(handle);
+  require(loaded.is_clients(), CUDA_ERROR_NOT_PERMITTED, "the module belongs to a library");
+  potentially_unsafe_call();
+  loaded.destroy();
+}
+
+ENTRY_POINT(ModuleGetFunction, 2000, CUfunction* function, CUmodule handle, const char* name) {
+  at(function) = LoadedModule::find(handle).kernel_named(name).function.handle();
+}
+
+ENTRY_POINT(ModuleGetGlobal, 3020, CUdeviceptr* address, std::size_t* size, CUmodule handle,
+            const char* name) {
+  LoadedModule::find(handle).get_global(address, size, name);
 }
 
 ENTRY_POINT(KernelGetFunction, 12000, CUfunction* function, CUkernel kernel) {

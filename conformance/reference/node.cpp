@@ -5,6 +5,7 @@
 #include "reference/child_graph.hpp"
 #include "reference/conditional.hpp"
 #include "reference/graph_memory.hpp"
+#include "reference/signatures.hpp"
 
 namespace reference {
 namespace {
@@ -101,16 +102,6 @@ Node& add_any_node(Graph& graph, const Dependencies& after, CUgraphNodeParams& p
   }
 }
 
-CUresult get_node_params(CUgraphNode handle, CUgraphNodeParams* params) {
-  at(params) = read_node(handle, Node::find(handle).operation->type);
-  return CUDA_SUCCESS;
-}
-
-// Older headers have no type for this entry point, so it cannot be an ENTRY_POINT.
-constexpr char name_of_get_node_params[] = "cuGraphNodeGetParams";
-[[maybe_unused]] const bool exported_get_node_params =
-    Gate<name_of_get_node_params, get_node_params, decltype(&get_node_params)>::publish(13020);
-
 }  // namespace
 
 CUgraphNodeParams blank_params(CUgraphNodeType type) {
@@ -162,6 +153,10 @@ ENTRY_POINT(GraphAddNode, 12030, CUgraphNode* result, CUgraph graph, const CUgra
 
 ENTRY_POINT(GraphNodeSetParams, 12020, CUgraphNode node, CUgraphNodeParams* params) {
   set_node(node, at(params));
+}
+
+ENTRY_POINT(GraphNodeGetParams, 13020, CUgraphNode handle, CUgraphNodeParams* params) {
+  at(params) = read_node(handle, Node::find(handle).operation->type);
 }
 
 ENTRY_POINT(GraphNodeGetType, 10000, CUgraphNode node, CUgraphNodeType* type) {

@@ -3,9 +3,10 @@
 import os
 import re
 import shlex
+from pathlib import Path
 
 import pytest
-from conftest import CONSUMER, call, outcomes
+from conftest import CONSUMER, SOURCE, call, outcomes
 
 # What any Linux system with a C++ program on it has.
 SYSTEM = re.compile(r"lib(c|m|dl|rt|pthread|stdc\+\+|gcc_s|[alt]san|ubsan)\.so")
@@ -47,12 +48,31 @@ def test_faults_and_random_programs_run(tree, tmp_path):
     assert "20 programs passed" in call(program, "random", *options, cwd=tmp_path)
 
 
-@pytest.mark.parametrize("binary", ["graphlet-cts", "libgraphlet-reference.so"])
+@pytest.mark.parametrize("binary", ["graphlet-cts", "libgraphlet-reference.so", "libcuda.so.1"])
 def test_the_suite_needs_no_library_from_outside_the_tree(tree, binary):
     needed = re.findall(r"(\S+) => (\S+)", call("ldd", find(tree, binary), LD_LIBRARY_PATH=""))
     assert needed
     outside = [name for name, path in needed if not path.startswith(str(tree))]
     assert [name for name in outside if not SYSTEM.match(name)] == []
+
+
+def test_a_program_built_with_lcuda_runs_on_the_drop_in(tree, tmp_path):
+    folder = find(tree, "libcuda.so.1").parent
+    headers = call("pkg-config", "--cflags", find(tree, "graphlet.pc"))
+    flags = shlex.split(f"{headers} {os.environ.get('LDFLAGS', '')}")
+    source = SOURCE / "conformance/reference/tests/linked_program.cpp"
+    call("c++", source, "-o", "program", *flags, f"-L{folder}", "-lcuda", cwd=tmp_path)
+    image = find(Path(os.environ["BUILD"], "conformance/kernels"), "*.fatbin")
+    assert call(tmp_path / "program", image, LD_LIBRARY_PATH=folder) == "42\n"
+    assert re.search(r"NEEDED.*\[libcuda\.so\.1\]", call("readelf", "-d", tmp_path / "program"))
+
+
+def test_the_drop_in_is_on_no_search_path(tree):
+    assert (
+        find(tree, "libcuda.so.1").parent
+        == find(tree, "libgraphlet-reference.so").parent / "drop-in"
+    )
+    assert "drop-in" not in call("readelf", "-d", tree / "bin/graphlet-cts")
 
 
 def test_pkg_config(tree, tmp_path):

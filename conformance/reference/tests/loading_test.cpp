@@ -54,9 +54,23 @@ TEST_F(Loading, HasEveryEntryPointOfTheTable) {
 #define GRAPHLET_ENTRY_POINT(name, version) EXPECT_TRUE(has_entry_point("cu" #name, version));
 #include <graphlet/entry_points.inc>
 #undef GRAPHLET_ENTRY_POINT
-  EXPECT_FALSE(has_entry_point("cuGraphAddNode", 12020)) << "it had another signature then";
+  EXPECT_FALSE(has_entry_point("cuGraphAddNode", 12010)) << "it came with 12.2";
   EXPECT_FALSE(has_entry_point("cuNoSuchCall", 12000));
   EXPECT_NE(dlsym(cu.library, "cuGetProcAddress"), nullptr);
+}
+
+#define QUOTED(symbol) #symbol
+#define AS_BOUND(name) QUOTED(name)
+
+TEST_F(Loading, ExportsEachSymbolThatTheHeaderBinds) {
+#define GRAPHLET_ENTRY_POINT(name, version) \
+  EXPECT_NE(dlsym(cu.library, AS_BOUND(cu##name)), nullptr) << "symbols.inc lacks cu" #name;
+#include <graphlet/entry_points.inc>
+#undef GRAPHLET_ENTRY_POINT
+}
+
+TEST_F(Loading, DoesNotPassForTheSystemsDriver) {
+  EXPECT_EQ(dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD), nullptr);
 }
 
 TEST_F(Loading, KnowsTheSuitesKernelsInEachForm) {

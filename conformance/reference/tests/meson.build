@@ -31,3 +31,14 @@ foreach name, setup : {
     timeout: 300,
   )
 endforeach
+
+foreach name, flags : {'legacy': [], 'per-thread': ['-DCUDA_API_PER_THREAD_DEFAULT_STREAM']}
+  program = executable(
+    'linked-' + name,
+    'linked_program.cpp',
+    cpp_args: flags,
+    dependencies: cuda_headers,
+    link_with: reference_drop_in,
+  )
+  test('reference-driver.linked-' + name, program, args: kernels_fatbin, suite: 'unit')
+endforeach
