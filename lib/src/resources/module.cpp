@@ -45,9 +45,12 @@ Function::Function(CUfunction handle, Owner module) : handle_{handle} {
   state->borrowed = !module;
   state->module = std::move(module);
 
-  const char* name = nullptr;
-  check(driver().FuncGetName(&name, handle), "read a kernel's name");
-  state->name = name;
+  // The name only serves messages, so a driver need not give it.
+  state->name = cat("kernel ", detail::Hex{reinterpret_cast<std::uintptr_t>(handle)});
+  detail::quietly([&] {
+    const char* name = nullptr;
+    if (driver().FuncGetName(&name, handle) == CUDA_SUCCESS) state->name = name;
+  });
   // The driver has no call for the count: the first index that it refuses is the count.
   for (Parameter next{};; state->parameters.push_back(next)) {
     const CUresult result =
