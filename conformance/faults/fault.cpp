@@ -1,6 +1,9 @@
 #include "faults/fault.hpp"
 
 #include <algorithm>
+#include <cstdlib>
+#include <iterator>
+#include <stdexcept>
 
 #include "faults/ledger.hpp"
 #include "faults/lowering.hpp"
@@ -11,10 +14,8 @@ namespace cts::faults {
 const std::vector<Fault>& all_faults() {
   static const std::vector<Fault> faults = [] {
     std::vector<Fault> all;
-    for (const bool narrow : {false, true}) {
-      const auto fits = [narrow](const Fault& fault) { return fault.narrow == narrow; };
-      std::ranges::copy_if(wrong_work(), std::back_inserter(all), fits);
-      std::ranges::copy_if(wrong_calls(), std::back_inserter(all), fits);
+    for (const auto part : {wrong_work, wrong_calls}) {
+      std::ranges::move(part(), std::back_inserter(all));
     }
     return all;
   }();
@@ -29,10 +30,22 @@ const Fault& no_fault() {
 }
 
 void install(const Fault& fault) {
-  graphlet::Driver table = open_ledger(graphlet::driver());
-  fault.seed(table);
-  redirect_typed_calls(table);
-  graphlet::use_driver(table);
+  faulty = open_ledger(graphlet::driver());
+  redirect_typed_calls(faulty);
+  fault.seed(faulty);
+  graphlet::use_driver(faulty);
+}
+
+void install_from_environment() {
+  const char* const name = std::getenv("GRAPHLET_FAULT");
+  if (name == nullptr || *name == '\0') return;
+  const auto fault = std::ranges::find(all_faults(), name, &Fault::name);
+  if (fault == all_faults().end()) {
+    throw std::runtime_error{
+        "GRAPHLET_FAULT is " + std::string{name} +
+        ", which is no fault; `graphlet-cts faults --list` prints their names"};
+  }
+  install(*fault);
 }
 
 }  // namespace cts::faults

@@ -4,19 +4,27 @@
 
 #include <functional>
 #include <graphlet/driver.hpp>
+#include <string>
 #include <string_view>
 #include <vector>
 
 namespace cts::faults {
 
+/// Names of driver calls, as "cuGraphLaunch".
+using Calls = std::vector<std::string_view>;
+
 struct Fault {
-  std::string_view name;
+  std::string name;
+  /// The calls that go wrong. A program that shows the fault makes at least one of them.
+  Calls calls;
   /// Words for where it shows. Cells with more of them in their names are tried first.
-  std::string_view clues;
+  std::string clues;
   /// It shows only at one crossing of node, memory, path and route.
   bool narrow = false;
   /// Replaces entries of the table.
   std::function<void(graphlet::Driver&)> seed;
+  /// The address of the public bug report that it imitates, if any.
+  std::string_view report;
 };
 
 [[nodiscard]] const std::vector<Fault>& all_faults();
@@ -28,7 +36,11 @@ struct Fault {
 /// or graph is made.
 void install(const Fault& fault);
 
-/// The two halves of all_faults(): nodes that do the wrong work, and calls that misbehave.
+/// Installs the fault that the environment variable GRAPHLET_FAULT names, if that is set.
+/// Throws if there is no such fault.
+void install_from_environment();
+
+/// The parts of all_faults(), each from the file of its name.
 [[nodiscard]] std::vector<Fault> wrong_work();
 [[nodiscard]] std::vector<Fault> wrong_calls();
 

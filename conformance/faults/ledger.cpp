@@ -1,6 +1,7 @@
 #include "faults/ledger.hpp"
 
 #include <map>
+#include <set>
 
 namespace cts::faults {
 namespace {
@@ -18,6 +19,8 @@ struct Ledger {
   std::map<CUgraph, std::string_view> paths;
   std::map<CUgraphNode, std::vector<CUgraph>> branches;
   std::map<CUgraphExec, CUgraph> origins;
+  std::map<CUgraphExec, std::size_t> launches;
+  std::set<CUgraph> captured_into;
 };
 
 Ledger& ledger = *new Ledger;  // Releases may still call the driver as the process exits.
@@ -58,6 +61,9 @@ void watch_memory(graphlet::Driver& cu) {
   cu.MemHostAlloc = [](void** at, std::size_t size, unsigned flags) {
     return enter(ledger.watched.MemHostAlloc(at, size, flags),
                  [&] { ledger.allocations[address_of(*at)] = {size, Memory::pinned}; });
+  };
+  cu.MemFreeHost = [](void* at) {
+    return enter(ledger.watched.MemFreeHost(at), [&] { ledger.allocations.erase(address_of(at)); });
   };
   cu.MemHostRegister = [](void* at, std::size_t size, unsigned flags) {
     return enter(ledger.watched.MemHostRegister(at, size, flags),
@@ -119,6 +125,15 @@ void watch_graphs(graphlet::Driver& cu) {
     return enter(ledger.watched.StreamBeginCapture(stream, mode),
                  [&] { enter_capture(stream, mode); });
   };
+  cu.StreamBeginCaptureToGraph = [](CUstream stream, CUgraph graph, auto... rest) {
+    return enter(ledger.watched.StreamBeginCaptureToGraph(stream, graph, rest...), [&] {
+      ledger.paths.try_emplace(graph, "existing");
+      ledger.captured_into.insert(graph);
+    });
+  };
+  cu.GraphLaunch = [](CUgraphExec exec, CUstream stream) {
+    return enter(ledger.watched.GraphLaunch(exec, stream), [&] { ++ledger.launches[exec]; });
+  };
   cu.GraphClone = [](CUgraph* clone, CUgraph graph) {
     return enter(ledger.watched.GraphClone(clone, graph), [&] { ledger.paths[*clone] = "clone"; });
   };
@@ -146,7 +161,7 @@ void list_into(std::vector<Listed>& list, CUgraph graph, std::string_view usual_
   for (CUgraphNode node : nodes) {
     CUgraphNodeType type{};
     sound.GraphNodeGetType(node, &type);
-    list.push_back({node, type, path});
+    list.push_back({node, type, path, ledger.captured_into.contains(graph)});
     if (type == CU_GRAPH_NODE_TYPE_GRAPH) list_into(list, child_of(node), "child_copied");
     if (type != CU_GRAPH_NODE_TYPE_CONDITIONAL) continue;
     for (CUgraph branch : ledger.branches[node]) list_into(list, branch, "");
@@ -180,6 +195,11 @@ std::vector<Listed> list_nodes(CUgraph graph) {
 CUgraph origin_of(CUgraphExec exec) {
   const std::scoped_lock lock{layer_lock};
   return ledger.origins.contains(exec) ? ledger.origins[exec] : nullptr;
+}
+
+std::size_t launches_of(CUgraphExec exec) {
+  const std::scoped_lock lock{layer_lock};
+  return ledger.launches[exec];
 }
 
 bool is_capturing(CUstream stream) {

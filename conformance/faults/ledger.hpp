@@ -13,6 +13,9 @@ namespace cts::faults {
 /// The driver without the fault, which is what a fault calls.
 inline graphlet::Driver sound;
 
+/// The driver with the fault.
+inline graphlet::Driver faulty;
+
 /// Guards the ledger, and whatever a fault remembers.
 inline std::recursive_mutex layer_lock;
 
@@ -25,6 +28,7 @@ struct Listed {
   CUgraphNode node;
   CUgraphNodeType type;
   std::string_view path;  ///< How it got into its graph, as a value of the suite's `path` axis.
+  bool captured_into;     ///< Whether cuStreamBeginCaptureToGraph was used on its graph.
 };
 
 /// Every node in the order of creation, each followed by those of its child or branches.
@@ -32,6 +36,9 @@ struct Listed {
 
 /// The graph that the executable was made from, or null once that has been destroyed.
 [[nodiscard]] CUgraph origin_of(CUgraphExec exec);
+
+/// How often the executable has been launched.
+[[nodiscard]] std::size_t launches_of(CUgraphExec exec);
 
 /// Whether work on the stream is being captured.
 [[nodiscard]] bool is_capturing(CUstream stream);

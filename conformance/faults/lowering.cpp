@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "faults/ledger.hpp"
+#include "faults/typed_calls.hpp"
 
 namespace cts::faults {
 namespace {
@@ -14,21 +15,24 @@ namespace {
 /// One node of an executable.
 struct Slot {
   Listed origin;
+  std::size_t rank;
   std::optional<Work> work;
 };
 
 struct Lowering {
   std::vector<std::string> where;  ///< Each word between spaces.
-  Distortion distortion = nullptr;
+  Distortion distortion;
   std::map<CUgraphExec, std::vector<Slot>> execs;
 };
 
 Lowering& lowering = *new Lowering;
 
 /// Puts the work in the slot, as the bug would have it.
-void lower(Work work, Slot& slot, const char* moment) {
+void lower(Work work, Slot& slot, const std::string& moment) {
+  work.rank = slot.rank;
   std::string words{' '};
   words.append(describe(work)).append(" path=").append(slot.origin.path);
+  if (slot.origin.captured_into) words.append(" captured_into");
   words.append(" ").append(moment).append(" ");
   const auto said = [&](const std::string& word) { return words.find(word) != std::string::npos; };
   if (std::ranges::all_of(lowering.where, said)) {
@@ -39,7 +43,7 @@ void lower(Work work, Slot& slot, const char* moment) {
 
 /// Makes the call while the graph holds the distorted work. Nodes pair with slots by position.
 CUresult while_distorted(const std::vector<Listed>& nodes, std::span<Slot> slots,
-                         const char* moment, const std::function<CUresult()>& call) {
+                         const std::string& moment, const std::function<CUresult()>& call) {
   std::vector<std::pair<CUgraphNode, Work>> true_work;
   for (std::size_t i = 0; i < std::min(nodes.size(), slots.size()); ++i) {
     const std::optional<Work> work = work_of(nodes[i].node);
@@ -60,11 +64,16 @@ CUresult instantiate(const CUgraphExec* exec, CUgraph graph,
   const std::vector<Listed> nodes = list_nodes(graph);
   std::vector<Slot> slots;
   slots.reserve(nodes.size());
-  for (const Listed& node : nodes) slots.push_back({node});
+  std::map<CUgraphNodeType, std::size_t> seen;
+  for (const Listed& node : nodes) slots.push_back({node, seen[node.type]++});
   CUresult result = while_distorted(nodes, slots, "replay", call);
   if (result != CUDA_SUCCESS) result = call();
   if (result == CUDA_SUCCESS) lowering.execs[*exec] = std::move(slots);
   return result;
+}
+
+std::string moment_of(CUgraphExec exec, const std::string& update) {
+  return update + (launches_of(exec) > 0 ? " launched" : " unlaunched");
 }
 
 // An update is made twice, and first truly, so that a refusal is always the driver's own.
@@ -73,7 +82,7 @@ CUresult update_whole(CUgraphExec exec, CUgraph graph, CUgraphExecUpdateResultIn
   const std::scoped_lock lock{layer_lock};
   if (const CUresult result = sound.GraphExecUpdate(exec, graph, info)) return result;
   CUgraphExecUpdateResultInfo unwanted{};
-  while_distorted(list_nodes(graph), lowering.execs[exec], "update_whole",
+  while_distorted(list_nodes(graph), lowering.execs[exec], moment_of(exec, "update_whole"),
                   [&] { return sound.GraphExecUpdate(exec, graph, &unwanted); });
   return CUDA_SUCCESS;
 }
@@ -86,9 +95,10 @@ CUresult update_node(CUgraphExec exec, CUgraphNode node, CUgraphNodeParams* para
   const auto slot = std::ranges::find(slots, node, [](const Slot& s) { return s.origin.node; });
   if (slot == slots.end()) return CUDA_SUCCESS;
   if (params->type == CU_GRAPH_NODE_TYPE_GRAPH) {
-    while_distorted(list_nodes(params->graph.graph), {slot + 1, slots.end()}, "update_child", call);
+    while_distorted(list_nodes(params->graph.graph), {slot + 1, slots.end()},
+                    moment_of(exec, "update_child"), call);
   } else if (const std::optional<Work> work = work_of(*params)) {
-    lower(*work, *slot, "update_node");
+    lower(*work, *slot, moment_of(exec, "update_node"));
     give(*slot->work, node, exec);
   }
   return CUDA_SUCCESS;
@@ -99,7 +109,7 @@ CUresult update_node(CUgraphExec exec, CUgraphNode node, CUgraphNodeParams* para
 void distort(graphlet::Driver& table, std::string_view where, Distortion distortion) {
   std::istringstream words{std::string{where}};
   for (std::string word; words >> word;) lowering.where.push_back(" " + word + " ");
-  lowering.distortion = distortion;
+  lowering.distortion = std::move(distortion);
 
   table.GraphInstantiateWithParams = [](CUgraphExec* exec, CUgraph graph, auto options) {
     return instantiate(exec, graph,
@@ -116,6 +126,38 @@ void distort(graphlet::Driver& table, std::string_view where, Distortion distort
     lowering.execs.erase(exec);
     return sound.GraphExecDestroy(exec);
   };
+}
+
+Fault distorting(std::string name, const std::string& where, Distortion distortion,
+                 const std::string& clues) {
+  const auto said = [&](const char* word) { return where.find(word) != std::string::npos; };
+  Calls calls;
+  const auto add = [&](const Calls& more) { calls.insert(calls.end(), more.begin(), more.end()); };
+  const bool always = !said("update_") && !said("replay");
+  if (!said("update_")) add(instantiations);
+  if (always || said("update_whole")) add({"cuGraphExecUpdate"});
+  if (always || said("update_node") || said("update_child")) add(node_updates);
+  return {.name = std::move(name),
+          .calls = calls,
+          .clues = clues.empty() ? where : clues,
+          .seed = [where, distortion = std::move(distortion)](graphlet::Driver& table) {
+            distort(table, where, distortion);
+          }};
+}
+
+std::vector<Work> work_in(CUgraphExec exec) {
+  const std::scoped_lock lock{layer_lock};
+  std::vector<Work> all;
+  for (const Slot& slot : lowering.execs[exec]) {
+    if (slot.work) all.push_back(*slot.work);
+  }
+  return all;
+}
+
+void keep_everything(Work& now, const Work& was) { now = was; }
+
+void keep_arguments_of_same_kernel(Work& now, const Work& was) {
+  if (now.kernel.func == was.kernel.func) now.arguments = was.arguments;
 }
 
 }  // namespace cts::faults

@@ -4,6 +4,7 @@ faults_dep = declare_dependency(
     'fault.cpp',
     'ledger.cpp',
     'lowering.cpp',
+    'shadow.cpp',
     'typed_calls.cpp',
     'work.cpp',
     'wrong_calls.cpp',

@@ -21,6 +21,8 @@ struct Work {
   std::vector<CUstreamBatchMemOpParams> batch;
   CUDA_HOST_NODE_PARAMS_v2 host{};
   CUevent event{};
+
+  std::size_t rank = 0;  ///< In an executable: how many nodes of its type come before it.
 };
 
 /// Nothing for the kinds that Work has no member for. The driver must have accepted `params`.

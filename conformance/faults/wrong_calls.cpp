@@ -4,6 +4,8 @@
 
 #include "faults/fault.hpp"
 #include "faults/ledger.hpp"
+#include "faults/shadow.hpp"
+#include "faults/typed_calls.hpp"
 #include "faults/work.hpp"
 
 namespace cts::faults {
@@ -263,22 +265,7 @@ void node_update_enables_a_memset(Driver& cu) {
 
 void upload_launches(Driver& cu) { cu.GraphUpload = sound.GraphLaunch; }
 
-/// The stream's later work waits for the launch, but the launch does not wait for its earlier work.
-void launch_overtakes_its_stream(Driver& cu) {
-  cu.GraphLaunch = [](CUgraphExec exec, CUstream stream) {
-    if (is_capturing(stream)) return sound.GraphLaunch(exec, stream);
-    CUstream aside = nullptr;
-    CUevent done = nullptr;
-    sound.StreamCreate(&aside, CU_STREAM_NON_BLOCKING);
-    sound.EventCreate(&done, 0);
-    const CUresult result = sound.GraphLaunch(exec, aside);
-    sound.EventRecord(done, aside);
-    sound.StreamWaitEvent(stream, done, 0);
-    sound.EventDestroy(done);
-    sound.StreamDestroy(aside);
-    return result;
-  };
-}
+void launch_overtakes_its_stream(Driver& cu) { cu.GraphLaunch = launch_overtaking; }
 
 void instantiate_with_flags_ignores_auto_free(Driver& cu) {
   cu.GraphInstantiateWithFlags = [](auto exec, auto graph, unsigned long long flags) {
@@ -343,41 +330,64 @@ void capture_drops_cooperative(Driver& cu) {
 std::vector<Fault> wrong_calls() {
   constexpr bool broad = false;
   constexpr bool narrow = true;
-#define GRAPHLET_FAULT(function, clues, breadth) \
-  Fault { #function, clues, breadth, function }
+#define GRAPHLET_FAULT(function, calls, clues, breadth) \
+  Fault { #function, calls, clues, breadth, function }
   return {
-      GRAPHLET_FAULT(add_drops_last_dependency, "structure edges order", broad),
-      GRAPHLET_FAULT(added_edge_is_dropped, "structure edges order", broad),
-      GRAPHLET_FAULT(removed_edge_stays, "structure removed edge", broad),
-      GRAPHLET_FAULT(dependents_stop_at_128, "large graph query", broad),
-      GRAPHLET_FAULT(child_aliases_its_source, "child is_a_copy", broad),
-      GRAPHLET_FAULT(clone_aliases_its_source, "clone shares", broad),
-      GRAPHLET_FAULT(user_object_is_released_early, "user_object lifetime", broad),
-      GRAPHLET_FAULT(user_object_is_destroyed_twice, "user_object lifetime", broad),
-      GRAPHLET_FAULT(user_object_is_never_destroyed, "user_object lifetime", broad),
-      GRAPHLET_FAULT(refused_update_is_half_applied, "refused update rolled_back", broad),
-      GRAPHLET_FAULT(new_topology_is_accepted_and_ignored, "driver update reason", broad),
-      GRAPHLET_FAULT(node_update_edits_the_graph_too, "node_update spares", broad),
-      Fault{"disabled_kernel_still_runs", "kernel disable", broad,
+      GRAPHLET_FAULT(add_drops_last_dependency, additions, "structure edges order", broad),
+      GRAPHLET_FAULT(added_edge_is_dropped, {"cuGraphAddDependencies"}, "structure edges order",
+                     broad),
+      GRAPHLET_FAULT(removed_edge_stays, {"cuGraphRemoveDependencies"}, "structure removed edge",
+                     broad),
+      GRAPHLET_FAULT(dependents_stop_at_128, {"cuGraphNodeGetDependentNodes"}, "large graph query",
+                     broad),
+      GRAPHLET_FAULT(child_aliases_its_source, edits, "child is_a_copy", broad),
+      GRAPHLET_FAULT(clone_aliases_its_source, edits, "clone shares", broad),
+      GRAPHLET_FAULT(user_object_is_released_early, {"cuGraphRetainUserObject"},
+                     "user_object lifetime", broad),
+      GRAPHLET_FAULT(user_object_is_destroyed_twice, {"cuUserObjectCreate"}, "user_object lifetime",
+                     broad),
+      GRAPHLET_FAULT(user_object_is_never_destroyed, {"cuUserObjectCreate"}, "user_object lifetime",
+                     broad),
+      GRAPHLET_FAULT(refused_update_is_half_applied, {"cuGraphExecUpdate"},
+                     "refused update rolled_back", broad),
+      GRAPHLET_FAULT(new_topology_is_accepted_and_ignored, {"cuGraphExecUpdate"},
+                     "driver update reason", broad),
+      GRAPHLET_FAULT(node_update_edits_the_graph_too, node_updates, "node_update spares", broad),
+      Fault{"disabled_kernel_still_runs",
+            {"cuGraphNodeSetEnabled"},
+            "kernel disable",
+            broad,
             disabled_still_runs<is_any_kernel>},
-      GRAPHLET_FAULT(whole_update_enables_nodes, "update keeps disabled", broad),
-      GRAPHLET_FAULT(upload_launches, "upload runs_nothing", broad),
-      GRAPHLET_FAULT(launch_overtakes_its_stream, "launch place stream", broad),
-      GRAPHLET_FAULT(capture_mode_is_ignored, "unsafe_call global other", broad),
-      GRAPHLET_FAULT(set_capture_dependencies_adds, "capture dependencies", broad),
+      GRAPHLET_FAULT(whole_update_enables_nodes, {"cuGraphExecUpdate"}, "update keeps disabled",
+                     broad),
+      GRAPHLET_FAULT(upload_launches, {"cuGraphUpload"}, "upload runs_nothing", broad),
+      GRAPHLET_FAULT(launch_overtakes_its_stream, {"cuGraphLaunch"}, "launch place stream", broad),
+      GRAPHLET_FAULT(capture_mode_is_ignored, {"cuStreamBeginCapture"}, "unsafe_call global other",
+                     broad),
+      GRAPHLET_FAULT(set_capture_dependencies_adds, {"cuStreamUpdateCaptureDependencies"},
+                     "capture dependencies", broad),
 
-      GRAPHLET_FAULT(clone_loses_cluster_shape, "kernel_cluster path=clone", narrow),
-      GRAPHLET_FAULT(edit_resets_cluster_shape, "kernel_cluster edit", narrow),
-      GRAPHLET_FAULT(condition_default_is_a_bool, "replay path=switch", narrow),
-      GRAPHLET_FAULT(captured_pool_copy_cannot_be_updated, "copy src=pool capture update_node",
+      GRAPHLET_FAULT(clone_loses_cluster_shape, {"cuGraphClone"}, "kernel_cluster path=clone",
                      narrow),
-      Fault{"disabled_copy_to_pinned_still_runs", "copy dst=pinned disable", narrow,
+      GRAPHLET_FAULT(edit_resets_cluster_shape, edits, "kernel_cluster edit", narrow),
+      GRAPHLET_FAULT(condition_default_is_a_bool, {"cuGraphConditionalHandleCreate"},
+                     "replay path=switch", narrow),
+      GRAPHLET_FAULT(captured_pool_copy_cannot_be_updated, node_updates,
+                     "copy src=pool capture update_node", narrow),
+      Fault{"disabled_copy_to_pinned_still_runs",
+            {"cuGraphNodeSetEnabled"},
+            "copy dst=pinned disable",
+            narrow,
             disabled_still_runs<is_copy_to_pinned>},
-      GRAPHLET_FAULT(node_update_enables_a_memset, "driver memset disable", narrow),
-      GRAPHLET_FAULT(instantiate_with_flags_ignores_auto_free, "driver auto_free", narrow),
-      GRAPHLET_FAULT(capture_into_graph_ignores_its_mode, "to_graph mode=relaxed", narrow),
-      GRAPHLET_FAULT(per_thread_memset_escapes_capture, "memset_1d path=per_thread", narrow),
-      GRAPHLET_FAULT(capture_drops_cooperative, "kernel_cooperative capture", narrow),
+      GRAPHLET_FAULT(node_update_enables_a_memset, node_updates, "driver memset disable", narrow),
+      GRAPHLET_FAULT(instantiate_with_flags_ignores_auto_free, {"cuGraphInstantiateWithFlags"},
+                     "driver auto_free", narrow),
+      GRAPHLET_FAULT(capture_into_graph_ignores_its_mode, {"cuStreamBeginCaptureToGraph"},
+                     "to_graph mode=relaxed", narrow),
+      GRAPHLET_FAULT(per_thread_memset_escapes_capture, {"cuMemsetD16Async"},
+                     "memset_1d path=per_thread", narrow),
+      GRAPHLET_FAULT(capture_drops_cooperative, {"cuLaunchKernelEx"}, "kernel_cooperative capture",
+                     narrow),
   };
 #undef GRAPHLET_FAULT
 }

@@ -8,17 +8,11 @@ namespace cts::faults {
 namespace {
 
 struct WrongWork {
-  std::string_view name;
-  std::string_view where;
-  Distortion distortion;
-  std::string_view clues;  ///< Where the words of `where` would lead to the wrong cells.
+  const char* name;
+  const char* where;
+  void (*distortion)(Work& now, const Work& was);
+  const char* clues = "";  ///< Where the words of `where` would lead to the wrong cells.
 };
-
-void keep_everything(Work& now, const Work& was) { now = was; }
-
-void keep_arguments_of_same_kernel(Work& now, const Work& was) {
-  if (now.kernel.func == was.kernel.func) now.arguments = was.arguments;
-}
 
 void keep_copy_size(Work& now, const Work& was) { now.copy.WidthInBytes = was.copy.WidthInBytes; }
 
@@ -145,9 +139,8 @@ std::vector<Fault> wrong_work() {
   std::vector<Fault> faults;
   for (const bool narrow : {false, true}) {
     for (const WrongWork& bug : narrow ? narrow_work : broad_work) {
-      faults.push_back(
-          {bug.name, bug.clues.empty() ? bug.where : bug.clues, narrow,
-           [bug](graphlet::Driver& table) { distort(table, bug.where, bug.distortion); }});
+      faults.push_back(distorting(bug.name, bug.where, bug.distortion, bug.clues));
+      faults.back().narrow = narrow;
     }
   }
   return faults;

@@ -1,7 +1,7 @@
 #include "runner/commands/faults_command.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 #include <unistd.h>
 
@@ -31,8 +31,9 @@ std::vector<Fault> faults_named(const std::vector<std::string>& globs) {
   std::vector<Fault> chosen = faults::all_faults();
   for (const std::string& glob : globs) {
     if (std::ranges::none_of(chosen, [&](const Fault& f) { return glob_matches(glob, f.name); })) {
-      throw std::runtime_error{shell_quoted(glob) +
-                               " matches no fault; `graphlet-cts faults` prints their names"};
+      throw std::runtime_error{
+          shell_quoted(glob) +
+          " matches no fault; `graphlet-cts faults --list` prints their names"};
     }
   }
   std::erase_if(chosen, [&](const Fault& fault) {
@@ -161,6 +162,13 @@ class Scoreboard {
 };
 
 }  // namespace
+
+void list_faults(const FaultsOptions& options) {
+  for (const Fault& fault : faults_named(options.names)) {
+    fmt::print("{} {}{}{}\n", fault.name, fmt::join(fault.calls, ","),
+               fault.report.empty() ? "" : " ", fault.report);
+  }
+}
 
 bool catch_with_cells(const FaultsOptions& options) {
   Scoreboard board;

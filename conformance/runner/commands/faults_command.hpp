@@ -14,7 +14,11 @@ struct FaultsOptions {
   Selection cells;
   std::uint64_t programs = 300;  ///< For each fault, through the library and again without it.
   bool print_cases = false;
+  bool only_list = false;
 };
+
+/// Prints a line for each fault: its name, its calls joined by commas, and any report.
+void list_faults(const FaultsOptions& options);
 
 /// Prints the first cell that catches each fault. True if all are caught.
 [[nodiscard]] bool catch_with_cells(const FaultsOptions& options);

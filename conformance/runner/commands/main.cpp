@@ -261,6 +261,10 @@ class CommandLine {
 
   void add_faults() {
     CLI::App& command = add_command("faults", "Check that seeded driver bugs are caught", [this] {
+      if (faults_.only_list) {
+        list_faults(faults_);
+        return as_expected;
+      }
       const bool caught = by_programs_ ? catch_with_programs(faults_) : catch_with_cells(faults_);
       return caught ? as_expected : something_red;
     });
@@ -276,6 +280,7 @@ class CommandLine {
         ->check(CLI::Range(1, 1'000'000'000).description(""))
         ->needs(by_programs);
     command.add_flag("--print", faults_.print_cases, "Print each shrunk case")->needs(by_programs);
+    command.add_flag("--list", faults_.only_list, "Only list the faults, and the calls of each");
     command.footer(faults_examples);
   }
 
