@@ -21,7 +21,10 @@ auto& blocks = *new std::map<CUdeviceptr, Block*>;
 
 // The pages of a large allocation cost nothing until they are touched, so spoil only its start.
 void spoil(void* bytes, std::size_t size) {
-  std::memset(bytes, 0xBD, std::min<std::size_t>(size, 64 << 10));
+  // Two runs with different bytes show whether a program reads memory that it never wrote.
+  const char* const chosen = std::getenv("GRAPHLET_REFERENCE_POISON");
+  const int poison = chosen != nullptr ? std::atoi(chosen) : 0xBD;
+  std::memset(bytes, poison, std::min<std::size_t>(size, 64 << 10));
 }
 
 /// The last block that starts at or before `address`.
