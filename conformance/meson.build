@@ -9,10 +9,11 @@ cell_areas = []  # Each gets its Meson tests.
 
 subdir('kernels')
 subdir('reference')
+subdir('binding')
 subdir('harness')
 subdir('subjects')
 
-harness_needs += kernels_dep
+harness_needs += [binding_dep, kernels_dep]
 harness_dep = declare_dependency(
   link_with: static_library(
     'harness',

@@ -144,6 +144,11 @@ OTHER_SIGNATURE(EventElapsedTime, 12080, float* milliseconds, CUevent start, CUe
   BODY_OF(EventElapsedTime, 2000)(milliseconds, start, end);
 }
 
+OTHER_SIGNATURE(StreamGetCtx, 12050, CUstream stream, CUcontext* context, CUgreenCtx* green) {
+  BODY_OF(StreamGetCtx, 9020)(stream, context);
+  if (green != nullptr) *green = nullptr;
+}
+
 OTHER_SIGNATURE(CtxGetDevice, 13000, CUdevice* device, CUcontext context) {
   check_context(context);
   at(device) = 0;

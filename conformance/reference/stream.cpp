@@ -102,6 +102,11 @@ ENTRY_POINT(StreamDestroy, 4000, CUstream handle) {
   stream.destroy();
 }
 
+ENTRY_POINT(StreamGetCtx, 9020, CUstream handle, CUcontext* context) {
+  Stream::resolve(handle);
+  at(context) = the_context();
+}
+
 ENTRY_POINT(StreamSynchronize, 2000, CUstream handle) { wait_for(end_of(handle)); }
 
 ENTRY_POINT(StreamQuery, 2000, CUstream handle) {

@@ -10,6 +10,7 @@
 #include <graphlet/driver.hpp>
 #include <graphlet/error.hpp>
 
+#include "binding/binding.hpp"
 #include "reference/control.hpp"
 #include "runner/base/locations.hpp"
 #include "runner/base/text.hpp"
@@ -101,7 +102,7 @@ DriverInfo identify(const graphlet::Driver& cu, CUdevice device) {
 }  // namespace
 
 StartedDriver start_driver(const std::string& choice) {
-  graphlet::use_driver(load_choice(choice));
+  use_rebindable(load_choice(choice));
   const graphlet::Driver& cu = graphlet::driver();
   StartedDriver started;
   CUdevice device{};

@@ -21,12 +21,22 @@ struct Driver {
 
   int version;    ///< The CUDA version that the driver implements, as 13000 for 13.0.
   void* library;  ///< The dlopen handle, which stays open.
+  /// Where dlsym finds what a program linked to the driver would bind: `library`, or the whole
+  /// process if something else in it, such as a layer in LD_PRELOAD, exports entry points too.
+  void* scope;
 };
 
-/// Opens an implementation of libcuda and fills a table, without calling cuInit.
+/// Opens an implementation of libcuda and fills a table, without calling cuInit. Entry points come
+/// from its cuGetProcAddress, or else from its exported symbols. The symbols of a layer that stands
+/// in front of cuGetProcAddress, by linking the driver or by LD_PRELOAD, come first.
 /// Throws Error: CUDA_ERROR_FILE_NOT_FOUND if there is no such library, another code if it is
 /// there but unusable.
 [[nodiscard]] Driver load_driver(const std::string& path);
+
+/// Finds a further entry point as load_driver() would, or gives null. It is `name` ("cuMemAlloc")
+/// with the signature of `version`, and is exported as `symbol` ("cuMemAlloc_v2").
+[[nodiscard]] void* find_entry_point(const Driver& table, const char* name, int version,
+                                     const char* symbol);
 
 /// Sends all later calls to `table`. No other thread may be using the library meanwhile, and
 /// objects made before must be valid for the new table, as they are under a layer.

@@ -1,0 +1,19 @@
+// The suite's own table, for entry points that gl::driver() does not have.
+#pragma once
+
+#include <cuda.h>
+#include <cudaTypedefs.h>
+
+namespace cts {
+
+/// As in gl::Driver, none is null: one that the driver lacks throws MissingEntryPoint.
+struct FurtherCalls {
+#define GRAPHLET_ENTRY_POINT(name, version) PFN_cu##name##_v##version name;
+#include "binding/further_calls.inc"
+#undef GRAPHLET_ENTRY_POINT
+};
+
+/// The first call fills it from the driver in use. A layer replaces entries in place.
+[[nodiscard]] FurtherCalls& further();
+
+}  // namespace cts

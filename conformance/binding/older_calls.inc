@@ -1,0 +1,20 @@
+// Each older signature of a graph or capture call, as CTS_OLDER_CALL(name without "cu", version,
+// the entry of gl::driver() that it can stand in for). The versions of one name are in order.
+
+CTS_OLDER_CALL(GraphAddDependencies, 10000, GraphAddDependencies)
+CTS_OLDER_CALL(GraphAddKernelNode, 10000, GraphAddKernelNode)
+CTS_OLDER_CALL(GraphAddNode, 12020, GraphAddNode)
+CTS_OLDER_CALL(GraphExecKernelNodeSetParams, 10010, GraphExecKernelNodeSetParams)
+CTS_OLDER_CALL(GraphExecUpdate, 10020, GraphExecUpdate)
+CTS_OLDER_CALL(GraphGetEdges, 10000, GraphGetEdges)
+CTS_OLDER_CALL(GraphInstantiate, 10000, GraphInstantiateWithFlags)
+CTS_OLDER_CALL(GraphInstantiate, 11000, GraphInstantiateWithFlags)
+CTS_OLDER_CALL(GraphKernelNodeGetParams, 10000, GraphKernelNodeGetParams)
+CTS_OLDER_CALL(GraphKernelNodeSetParams, 10000, GraphKernelNodeSetParams)
+CTS_OLDER_CALL(GraphNodeGetDependencies, 10000, GraphNodeGetDependencies)
+CTS_OLDER_CALL(GraphNodeGetDependentNodes, 10000, GraphNodeGetDependentNodes)
+CTS_OLDER_CALL(GraphRemoveDependencies, 10000, GraphRemoveDependencies)
+CTS_OLDER_CALL(StreamBeginCapture, 10000, StreamBeginCapture)
+CTS_OLDER_CALL(StreamGetCaptureInfo, 10010, StreamGetCaptureInfo)
+CTS_OLDER_CALL(StreamGetCaptureInfo, 11030, StreamGetCaptureInfo)
+CTS_OLDER_CALL(StreamUpdateCaptureDependencies, 11030, StreamUpdateCaptureDependencies)
