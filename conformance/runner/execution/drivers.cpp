@@ -11,7 +11,6 @@
 #include <graphlet/error.hpp>
 
 #include "binding/binding.hpp"
-#include "faults/fault.hpp"
 #include "reference/control.hpp"
 #include "runner/base/locations.hpp"
 #include "runner/base/text.hpp"
@@ -105,13 +104,6 @@ DriverInfo identify(const graphlet::Driver& cu, CUdevice device) {
 StartedDriver start_driver(const std::string& choice) {
   use_rebindable(load_choice(choice));
   const graphlet::Driver& cu = graphlet::driver();
-  if (is_reference(cu.library)) {
-    faults::install_from_environment();
-  } else if (const char* fault = std::getenv("GRAPHLET_FAULT");
-             fault != nullptr && *fault != '\0') {
-    throw std::runtime_error{
-        "GRAPHLET_FAULT is set, and faults are seeded only into the reference driver"};
-  }
   StartedDriver started;
   CUdevice device{};
   const std::string file = file_of(cu.library);
