@@ -1,6 +1,7 @@
 #include "harness/matrix.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <stdexcept>
 
 namespace cts {
@@ -112,9 +113,11 @@ Matrix Matrix::own_process(const Predicate& which) const {
 
 Matrix Matrix::opt_in(const Predicate& which) const { return with({Effect::opt_in, which}); }
 
-Matrix Matrix::pairwise() const {
+Matrix Matrix::pairwise(const Predicate& which) const { return with({Effect::thin, which}); }
+
+Matrix Matrix::also_across(const AnyAxis& axis) const {
   Matrix result = *this;
-  result.pairwise_ = true;
+  result.also_across_ = &axis;
   return result;
 }
 
@@ -187,6 +190,16 @@ std::vector<Cell> Matrix::cover_pairs(std::vector<Cell> cells) const {
   const std::size_t pairs = width * (width - 1) / 2;
   std::vector<std::size_t> gain(cells.size(), pairs);
   std::vector<Cell> kept;
+  const auto keep = [&](std::size_t i) {
+    each_pair(cells[i], [](char& seen) { seen = 1; });
+    kept.push_back(std::move(cells[i]));
+    gain[i] = 0;
+  };
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    if (first(Effect::thin, cells[i]) == nullptr) {
+      keep(i);
+    }
+  }
   for (std::size_t bar = pairs; bar > 0; --bar) {
     for (std::size_t i = 0; i < cells.size(); ++i) {
       if (gain[i] < bar) {
@@ -195,9 +208,7 @@ std::vector<Cell> Matrix::cover_pairs(std::vector<Cell> cells) const {
       gain[i] = 0;
       each_pair(cells[i], [&](char seen) { gain[i] += seen == 0 ? 1 : 0; });
       if (gain[i] == bar) {
-        each_pair(cells[i], [](char& seen) { seen = 1; });
-        kept.push_back(std::move(cells[i]));
-        gain[i] = 0;
+        keep(i);
       }
     }
   }
@@ -212,8 +223,13 @@ std::vector<Cell> Matrix::cells() const {
   if (result.empty()) {
     throw std::logic_error{"this matrix has no cells"};
   }
-  if (pairwise_ && axes_.size() > 2) {
-    return cover_pairs(std::move(result));
+  if (axes_.size() > 2 && std::ranges::count(clauses_, Effect::thin, &Clause::effect) != 0) {
+    result = cover_pairs(std::move(result));
+  }
+  if (also_across_ != nullptr) {
+    Matrix wider = *this;
+    wider.axes_.push_back(std::exchange(wider.also_across_, nullptr));
+    std::ranges::move(wider.cells(), std::back_inserter(result));
   }
   return result;
 }

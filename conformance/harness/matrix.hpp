@@ -167,7 +167,12 @@ class Matrix {
 
   /// Keeps just enough cells that every two values which can meet do. Allowed, open and refused
   /// cells are covered apart, because a refusal does not exercise the values beside it.
-  [[nodiscard]] Matrix pairwise() const;
+  /// Cells other than `which` all stay, and their pairs count.
+  [[nodiscard]] Matrix pairwise(const Predicate& which = always()) const;
+
+  /// These cells, and then each again for every value of `axis`, which becomes its last. Clauses
+  /// apply to both sets, and pairs are covered in each.
+  [[nodiscard]] Matrix also_across(const AnyAxis& axis) const;
 
   /// Throws if there are none, or if a predicate names an unknown entry.
   [[nodiscard]] std::vector<Cell> cells() const;
@@ -176,7 +181,7 @@ class Matrix {
                                             const char* file = "", int line = 0) const;
 
  private:
-  enum class Effect { omit, refuse, open, need, check, own_process, opt_in };
+  enum class Effect { omit, refuse, open, need, check, own_process, opt_in, thin };
   struct Clause {
     Effect effect;
     Predicate which;
@@ -192,7 +197,7 @@ class Matrix {
 
   std::vector<const AnyAxis*> axes_;
   std::vector<Clause> clauses_;
-  bool pairwise_ = false;
+  const AnyAxis* also_across_ = nullptr;
 };
 
 /// The product of `axes`; with none, a single cell.

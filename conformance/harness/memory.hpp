@@ -3,11 +3,13 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <string_view>
+#include <memory>
+#include <utility>
 #include <vector>
 
-#include "harness/fixture.hpp"
 #include "harness/matrix.hpp"
+#include "harness/storage.hpp"
+#include "harness/subject.hpp"
 
 namespace cts {
 
@@ -21,22 +23,6 @@ inline constexpr std::size_t rows = 16;
 inline constexpr std::size_t slice_rows = 4;
 inline constexpr std::size_t size = pitch * rows;
 }  // namespace layout
-
-struct MemoryType {
-  std::string_view name;
-  gl::Memory memory;
-  /// Allocates the storage of a region. Null for an array, which is not a span.
-  gl::Span (*allocate)(gl::Memory memory, std::size_t slot);
-  std::vector<Capability> needs;
-
-  [[nodiscard]] bool host() const { return gl::is_host(memory); }
-  /// Whether kernels, memsets and memory operations can use it.
-  [[nodiscard]] bool addressable() const {
-    return memory != gl::Memory::pageable && memory != gl::Memory::array;
-  }
-};
-
-[[nodiscard]] const MemoryType& memory_type(gl::Memory memory);
 
 namespace axis {
 extern const Axis<MemoryType> mem;
@@ -63,7 +49,7 @@ class Loan {
 /// Regions of one type with different slots are different allocations.
 class Region {
  public:
-  Region(const MemoryType& type, std::size_t slot, int dimensions);
+  Region(Subject& subject, const MemoryType& type, std::size_t slot, int dimensions);
 
   /// For a node's parameters. Each call counts as lending the region to a graph.
   [[nodiscard]] gl::Span span(std::size_t offset = 0, std::size_t size = gl::whole);
@@ -72,9 +58,9 @@ class Region {
 
   /// What the host fills and reads. For graph memory that is a device buffer, which the graph
   /// copies into its allocation and back.
-  [[nodiscard]] const gl::Span& storage() const { return storage_; }
-  void write(const Bytes& bytes) const;
-  [[nodiscard]] Bytes read() const;
+  [[nodiscard]] const Storage& storage() const { return storage_; }
+  /// That device buffer, for those copies.
+  [[nodiscard]] gl::Span staging() const;
 
   [[nodiscard]] gl::Memory memory() const { return memory_; }
   /// For graph memory: the allocation of the graph being recorded.
@@ -82,10 +68,8 @@ class Region {
   [[nodiscard]] const gl::Span& allocation() const { return allocation_; }
 
  private:
-  [[nodiscard]] CUDA_MEMCPY3D whole_array() const;
-
   gl::Memory memory_;
-  gl::Span storage_;
+  Storage storage_;
   gl::Span allocation_;
   gl::Array array_;
   gl::Owner lease_ = gl::own(0);

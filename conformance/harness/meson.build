@@ -1,4 +1,4 @@
-harness_sources += files('capability.cpp', 'cell.cpp', 'fixture.cpp', 'matrix.cpp', 'semaphore.cpp')
+harness_sources += files('capability.cpp', 'cell.cpp', 'code.cpp', 'fixture.cpp', 'matrix.cpp', 'semaphore.cpp')
 
 # The node, memory and path axes, and the workloads behind them.
 harness_sources += files(
@@ -9,6 +9,7 @@ harness_sources += files(
   'recorder.cpp',
   'routes.cpp',
   'runtime.cpp',
+  'storage.cpp',
   'workload.cpp',
   'workloads/allocations.cpp',
   'workloads/copies.cpp',

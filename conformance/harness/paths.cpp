@@ -4,159 +4,154 @@
 #include <array>
 
 #include "harness/runtime.hpp"
+#include "harness/storage.hpp"
 
 namespace cts {
 namespace {
 
-using Branching = gl::Conditional::Type;
+using Branching = op::Conditional::Type;
 
-/// Records the whole script in one graph, and returns the position of the marked node.
-std::size_t record_all(Recorder&& recorder, const Script& script) {
-  script.before(recorder);
-  script.work(recorder);
-  script.after(recorder);
-  return recorder.marked();
+/// Records `middle` between the script's two ends.
+template <class Middle>
+Targets between_ends(Recorder& outer, const Script& script, Middle middle) {
+  if (script.before) script.before(outer);
+  Targets targets = middle();
+  if (script.after) script.after(outer);
+  return targets;
 }
 
-std::size_t record_work(Recorder&& recorder, const Script& script) {
-  script.work(recorder);
-  return recorder.marked();
+Targets record_all(Recorder&& recorder, const Script& script) {
+  return between_ends(recorder, script, [&] { return script.work(recorder); });
 }
 
-Built with_subject(gl::Graph graph, std::size_t position) {
-  gl::Node subject = graph.nodes().at(position);
-  return {std::move(graph), std::move(subject)};
+/// A new graph, to which `middle` adds between the script's two ends.
+template <class Middle>
+Built around(const Script& script, Middle middle) {
+  Adder outer{script.subject, script.subject.new_graph()};
+  return {between_ends(outer, script, [&] { return middle(outer); }), outer.graph()};
 }
 
-Built explicitly(const Script& script) {
-  gl::Graph graph{device()};
-  const std::size_t position = record_all(Adder{graph}, script);
-  return with_subject(std::move(graph), position);
+/// Two words of device memory that hold 0.
+gl::Span zero_words(Subject& subject) {
+  constexpr std::array<std::uint32_t, 2> zeros{};
+  static CUdeviceptr address = 0;
+  if (address == 0) {
+    Storage words{.size = sizeof zeros};
+    create_for_process(
+        [&] { words.address = memory_type(gl::Memory::device).allocate(words.size); });
+    words.write(zeros.data(), subject.stream(Lane::main));
+    wait_for(subject.stream(Lane::main));
+    address = words.address;
+  }
+  return {address, sizeof zeros, gl::Memory::device, nullptr};
 }
+
+/// Work that is only there to be a node. It is a copy, which needs no kernel.
+gl::Memcpy filler(Subject& subject) {
+  const gl::Span words = zero_words(subject);
+  return {words.subspan(4), words, 4};
+}
+
+Built explicitly(const Script& script) { return around(script, script.work); }
 
 template <class Using = Capturer>
-Built capture_on(const gl::Stream& on, gl::CaptureMode mode, const Script& script) {
-  std::size_t position = 0;
-  gl::Graph graph =
-      gl::capture(on, [&](gl::Capture& c) { position = record_all(Using{c}, script); }, mode);
-  return with_subject(std::move(graph), position);
+Built capture_on(Lane lane, CUstreamCaptureMode mode, const Script& script) {
+  Built built;
+  built.graph = script.subject.capture({lane, mode, script.find_nodes}, [&](const auto& capture) {
+    built = {record_all(Using{script.subject, capture}, script)};
+  });
+  return built;
 }
 
-template <gl::CaptureMode Mode>
+template <CUstreamCaptureMode Mode>
 Built captured(const Script& script) {
-  return capture_on(stream(), Mode, script);
+  return capture_on(Lane::main, Mode, script);
 }
 
 Built on_per_thread_stream(const Script& script) {
-  return capture_on(gl::Stream::borrow(device(), CU_STREAM_PER_THREAD),
-                    gl::CaptureMode::this_thread, script);
+  return capture_on(Lane::per_thread, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL, script);
 }
 
 Built by_runtime(const Script& script) {
   check_runtime(cudaFree(nullptr));  // Starts the runtime, which a capture would forbid.
-  return capture_on<RuntimeCapturer>(stream(), gl::CaptureMode::this_thread, script);
+  return capture_on<RuntimeCapturer>(Lane::main, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL, script);
 }
 
 Built forked(const Script& script) {
-  std::size_t position = 0;
-  gl::Graph graph = gl::capture(stream(), [&](gl::Capture& c) {
-    Capturer trunk{c};
-    script.before(trunk);
-    const gl::Capture side = c.fork(side_stream());
-    c.add(gl::Empty{});
-    position = record_work(Capturer{side}, script);
-    c.join(side);
-    script.after(trunk);
+  Subject& subject = script.subject;
+  const gl::Memcpy other_work = filler(subject);
+  Built built;
+  built.graph = subject.capture({.find_nodes = script.find_nodes}, [&](const auto& capture) {
+    Capturer trunk{subject, capture};
+    built = {between_ends(trunk, script, [&] {
+      const CaptureHandle fork = subject.fork(capture);
+      trunk.add(other_work);
+      Capturer side{subject, fork};
+      Targets targets = script.work(side);
+      subject.join(capture, fork);
+      return targets;
+    })};
   });
-  return with_subject(std::move(graph), position);
-}
-
-/// Captures the work after the recorder's last node, and returns the marked node.
-gl::Node capture_work(Adder& into, const Script& script) {
-  std::size_t position = 0;
-  const std::vector<gl::Node> added =
-      into.add_captured([&](gl::Capture& c) { position = record_work(Capturer{c}, script); });
-  return added.at(position);
-}
-
-/// A graph with `middle` between the script's two ends. `middle` returns the marked node.
-template <class Middle>
-Built around(const Script& script, Middle middle) {
-  Built built{gl::Graph{device()}, {}};
-  Adder outer{built.graph};
-  script.before(outer);
-  built.subject = middle(outer);
-  script.after(outer);
   return built;
+}
+
+/// Captures the work after the recorder's last node. `followed` is whether more will be added.
+Targets capture_work(Adder& into, const Script& script, bool followed) {
+  Targets targets;
+  into.add_captured(script.find_nodes || followed,
+                    [&](Recorder& recorder) { targets = script.work(recorder); });
+  return targets;
 }
 
 Built into_existing(const Script& script) {
   return around(script, [&](Adder& outer) {
     outer.add(gl::Empty{});
-    return capture_work(outer, script);
+    return capture_work(outer, script, script.after != nullptr);
   });
 }
 
-/// The wrapper that adds the nodes is gone before the adoption, so they are all foreign.
 Built adopted(const Script& script) {
-  CUgraph raw = nullptr;
-  gl::check(gl::driver().GraphCreate(&raw, 0), "create a graph");
-  try {
-    const std::size_t position = record_all(Adder{gl::Graph::borrow(device(), raw)}, script);
-    gl::Graph graph = gl::Graph::adopt(device(), raw);
-    raw = nullptr;
-    return with_subject(std::move(graph), position);
-  } catch (...) {
-    if (raw != nullptr) gl::driver().GraphDestroy(raw);
-    throw;
-  }
+  Built built;
+  built.graph = script.subject.adopt([&](const GraphHandle& foreign) {
+    built = {record_all(Adder{script.subject, foreign}, script)};
+  });
+  return built;
 }
 
 Built cloned(const Script& script) {
-  const gl::Graph original{device()};
-  const std::size_t position = record_all(Adder{original}, script);
-  return with_subject(original.clone(), position);
+  const Built original = explicitly(script);
+  Built built{{{{}, original.target.given}}, script.subject.clone(original.graph)};
+  if (script.find_nodes) built.target.node = script.subject.find(built.graph, original.target.node);
+  return built;
 }
 
 template <gl::Ownership How>
 Built as_child(const Script& script) {
+  Subject& subject = script.subject;
   return around(script, [&](Adder& outer) {
-    const gl::Graph child{device()};
-    const std::size_t position = record_work(Adder{child}, script);
-    const gl::Node node = outer.add(gl::Child{child, How});
-    return node.as<gl::Child>().params().graph.nodes().at(position);
+    Adder child{subject, subject.new_graph()};
+    Targets targets = script.work(child);
+    const NodeHandle node = outer.add(op::Child{child.graph(), How});
+    if constexpr (How == gl::Ownership::copy) {
+      NodeHandle& target = targets.target.node;
+      target = script.find_nodes ? subject.find(subject.body(node, 0), target) : NodeHandle{};
+    }
+    return targets;
   });
-}
-
-/// A word of device memory that holds 0.
-const gl::Span& zero_word() {
-  static const gl::Span* word = nullptr;
-  if (word == nullptr) {
-    const gl::Stream& on = stream();
-    create_for_process([&] { word = new gl::Span{gl::Buffer{device(), 4}}; });
-    on.write(*word, std::array<std::uint32_t, 1>{0});
-  }
-  return *word;
 }
 
 /// Puts the work in the branch that runs, once, when the condition starts as `Value`.
 template <Branching Type, unsigned Value, std::size_t Branch, Path::Via How>
 Built in_branch(const Script& script) {
+  constexpr bool loops = Type == Branching::while_loop;
+  Subject& subject = script.subject;
   return around(script, [&](Adder& outer) {
-    const gl::Condition condition = outer.graph().condition(Value);
-    const gl::Node node = outer.add(gl::Conditional{condition, Type, 3});
-    Adder body{node.as<gl::Conditional>().params().branches.at(Branch)};
-    gl::Node subject;
-    if constexpr (How == Path::Via::capture) {
-      subject = capture_work(body, script);
-    } else {
-      script.work(body);
-      subject = body.graph().nodes().at(body.marked());
-    }
-    if constexpr (Type == Branching::while_loop) {
-      body.add(gl::Kernel{.function = kernel("set_condition"), .args = {condition, zero_word()}});
-    }
-    return subject;
+    const ConditionHandle condition = subject.new_condition(outer.graph(), Value);
+    Adder body{subject, subject.body(outer.add(op::conditional(condition, Type)), Branch)};
+    Targets targets =
+        How == Path::Via::capture ? capture_work(body, script, loops) : script.work(body);
+    if (loops) body.add(op::Kernel{"set_condition", {condition, zero_words(subject)}});
+    return targets;
   });
 }
 
@@ -169,9 +164,9 @@ const Axis<Path> axis::path{
     "path",
     {
         {"explicit", explicitly, add},
-        {"capture_global", captured<gl::CaptureMode::global>, capture},
-        {"capture_thread", captured<gl::CaptureMode::this_thread>, capture},
-        {"capture_relaxed", captured<gl::CaptureMode::relaxed>, capture},
+        {"capture_global", captured<CU_STREAM_CAPTURE_MODE_GLOBAL>, capture},
+        {"capture_thread", captured<CU_STREAM_CAPTURE_MODE_THREAD_LOCAL>, capture},
+        {"capture_relaxed", captured<CU_STREAM_CAPTURE_MODE_RELAXED>, capture},
         {"fork_join", forked, capture},
         {"existing", into_existing, capture},
         {"per_thread", on_per_thread_stream, capture},
@@ -204,6 +199,10 @@ const Axis<Path> axis::path{
 
 const Path& path_named(std::string_view name) {
   return *std::ranges::find(axis::path.entries(), name, &Path::name);
+}
+
+const Path& plain_path_like(const Path& path) {
+  return path_named(path.captures() ? "capture_thread" : "explicit");
 }
 
 }  // namespace cts

@@ -2,18 +2,35 @@
 
 #include <fmt/format.h>
 
+#include <concepts>
 #include <string>
+#include <tuple>
 
 namespace cts {
 namespace {
+
+std::string_view kind_name(const op::Params& params) {
+  return std::visit(
+      []<class Kind>(const Kind& /*kind*/) -> std::string_view {
+        if constexpr (std::same_as<Kind, op::Kernel>)
+          return "kernel";
+        else if constexpr (std::same_as<Kind, op::Child>)
+          return "child graph";
+        else if constexpr (std::same_as<Kind, op::Conditional>)
+          return "conditional";
+        else
+          return gl::kind_name(Kind{});
+      },
+      params);
+}
 
 /// Collects the properties that differ.
 class Differences {
  public:
   std::string text;
 
-  void compare(const gl::Params& actual, const gl::Params& given) {
-    if (!same("kind", gl::kind_name(actual), gl::kind_name(given))) return;
+  void compare(const op::Params& actual, const op::Params& given) {
+    if (!same("kind", kind_name(actual), kind_name(given))) return;
     std::visit([&]<class Kind>(const Kind& found) { this->compare(found, std::get<Kind>(given)); },
                actual);
   }
@@ -30,8 +47,8 @@ class Differences {
     same(property, std::tie(actual.x, actual.y, actual.z), std::tie(given.x, given.y, given.z));
   }
 
-  void compare(const gl::Kernel& actual, const gl::Kernel& given) {
-    same("function", actual.function.handle(), given.function.handle());
+  void compare(const op::Kernel& actual, const op::Kernel& given) {
+    same("function", actual.function, given.function);
     same("grid", actual.grid, given.grid);
     same("block", actual.block, given.block);
     same("shared memory", actual.shared_memory, given.shared_memory);
@@ -40,8 +57,9 @@ class Differences {
     same("priority", actual.attributes.priority, given.attributes.priority);
     if (!same("argument count", actual.args.size(), given.args.size())) return;
     for (std::size_t index = 0; index < given.args.size(); ++index) {
-      const auto bytes = [&](const gl::Kernel& kernel) {
-        return std::vector(kernel.args[index].bytes().begin(), kernel.args[index].bytes().end());
+      const auto bytes = [&](const op::Kernel& kernel) {
+        const auto all = std::get<gl::Argument>(kernel.args[index]).bytes();
+        return std::vector(all.begin(), all.end());
       };
       same(fmt::format("argument {}", index), bytes(actual), bytes(given));
     }
@@ -99,7 +117,7 @@ class Differences {
     same("size of the memory", actual.memory.size(), given.size);
     same("has an address", actual.memory.address() != 0, true);
     same("memory type", gl::name(actual.type), gl::name(given.type));
-    same("device", actual.device.value_or(-1), given.device.value_or(device().ordinal()));
+    same("device", actual.device.value_or(-1), given.device.value_or(0));
     same("access", actual.access, given.access);
   }
 
@@ -107,28 +125,17 @@ class Differences {
     same("address", actual.memory.address(), given.memory.address());
   }
 
-  void compare(const gl::Child& actual, const gl::Child& given) {
-    const std::vector<gl::Node> found = actual.graph.nodes();
-    const std::vector<gl::Node> wanted = given.graph.nodes();
-    if (!same("node count", found.size(), wanted.size())) return;
-    for (std::size_t index = 0; index < wanted.size(); ++index) {
-      compare(found[index].params(), wanted[index].params());
+  void compare(const op::Child& actual, const op::Child& given) {
+    if (same("holds one kernel", actual.content.has_value(), given.content.has_value()) &&
+        given.content) {
+      compare(*actual.content, *given.content);
     }
   }
 
-  void compare(const gl::Conditional& actual, const gl::Conditional& given) {
-    using Type = gl::Conditional::Type;
+  void compare(const op::Conditional& actual, const op::Conditional& given) {
     same("type", actual.type, given.type);
-    const std::size_t branches = given.type == Type::switch_case ? given.cases
-                                 : given.type == Type::if_else   ? 2
-                                 : given.type == Type::unknown   ? 0
-                                                                 : 1;
-    same("branch count", actual.branches.size(), branches);
-    if (same("has a condition", static_cast<bool>(actual.condition),
-             static_cast<bool>(given.condition)) &&
-        given.condition) {
-      same("condition", actual.condition.handle(), given.condition.handle());
-    }
+    same("branch count", actual.branches, given.branches);
+    same("has its condition", actual.condition == given.condition, true);
   }
 
   template <class Kind>
@@ -148,11 +155,12 @@ class Differences {
 
 }  // namespace
 
-testing::AssertionResult reads_back_as(const gl::Params& actual, const gl::Params& given) {
+testing::AssertionResult reads_back(Subject& subject, const Target& target) {
   Differences differences;
-  differences.compare(actual, given);
+  differences.compare(subject.get(target.node, target.given), target.given);
   if (differences.text.empty()) return testing::AssertionSuccess();
-  return testing::AssertionFailure() << gl::to_string(actual) << differences.text;
+  return testing::AssertionFailure() << "the " << kind_name(target.given)
+                                     << " node reads back as something else:" << differences.text;
 }
 
 }  // namespace cts

@@ -3,12 +3,11 @@
 
 #include <gtest/gtest.h>
 
-#include "harness/fixture.hpp"
+#include "harness/paths.hpp"
 
 namespace cts {
 
-/// Leaves out only what `given` leaves to the library: automatic tags, and pitches of 0.
-[[nodiscard]] testing::AssertionResult reads_back_as(const gl::Params& actual,
-                                                     const gl::Params& given);
+/// Leaves out only what the target's parameters leave open: automatic tags, and pitches of 0.
+[[nodiscard]] testing::AssertionResult reads_back(Subject& subject, const Target& target);
 
 }  // namespace cts

@@ -1,28 +1,32 @@
 #include "harness/recorder.hpp"
 
-#include <algorithm>
-
 namespace cts {
 
-void Recorder::mark(const gl::Node& node) {
-  const std::vector<gl::Node> nodes = graph().nodes();
-  marked_ = std::ranges::find(nodes, node) - nodes.begin();
+NodeHandle Adder::add(const op::Params& params) {
+  return follow(subject().add(graph_, params, last()));
 }
 
-gl::Node Adder::add(gl::Params params) {
-  last_ = {graph_.add(std::move(params), last_)};
-  return last_.front().node;
+NodeHandle Adder::add_foreign(const op::Params& params, const ForeignWork& work) {
+  return add_captured(true, [&](Recorder& captured) { captured.add_foreign(params, work); });
 }
 
-std::vector<gl::Node> Adder::add_captured(const gl::CaptureScope& scope) {
-  std::vector<gl::Node> added = gl::capture_into(graph_, stream(), scope, last_);
-  last_ = {added.back()};
-  return added;
+NodeHandle Adder::add_captured(bool find_nodes, const std::function<void(Recorder&)>& scope) {
+  NodeHandle latest;
+  subject().capture_into(graph_, last(), {.find_nodes = find_nodes},
+                         [&](const CaptureHandle& capture) {
+                           Capturer captured{subject(), capture};
+                           scope(captured);
+                           latest = captured.last().at(0);
+                         });
+  return follow(latest);
 }
 
-gl::Node Capturer::add_foreign(const ForeignWork& work) {
-  work(capture_);
-  return capture_.dependencies().at(0).node;
+NodeHandle Capturer::add(const op::Params& params) {
+  return follow(subject().enqueue(capture_, params));
+}
+
+NodeHandle Capturer::add_foreign(const op::Params& params, const ForeignWork& work) {
+  return follow(subject().enqueue_foreign(capture_, params, work));
 }
 
 }  // namespace cts

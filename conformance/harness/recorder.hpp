@@ -1,64 +1,67 @@
 // Adds nodes one after another, whichever way a path builds its graph.
 #pragma once
 
-#include <cstddef>
 #include <functional>
-#include <optional>
-#include <vector>
+#include <utility>
 
-#include "harness/fixture.hpp"
+#include "harness/subject.hpp"
 
 namespace cts {
 
-/// Raw calls that issue one node's work on a capturing stream.
-using ForeignWork = std::function<void(const gl::Capture&)>;
-
 class Recorder {
  public:
-  Recorder() = default;
+  explicit Recorder(Subject& subject) : subject_{&subject} {}
   Recorder(const Recorder&) = delete;
   Recorder& operator=(const Recorder&) = delete;
   virtual ~Recorder() = default;
 
-  virtual gl::Node add(gl::Params params) = 0;
-  virtual gl::Node add_foreign(const ForeignWork& work) = 0;
-  [[nodiscard]] virtual gl::GraphView graph() const = 0;
+  virtual NodeHandle add(const op::Params& params) = 0;
+  /// `params` tells what `work` uses.
+  virtual NodeHandle add_foreign(const op::Params& params, const ForeignWork& work) = 0;
+  [[nodiscard]] virtual GraphHandle graph() const = 0;
 
-  /// Names the node under test. It is remembered by position, which copies of the graph share.
-  void mark(const gl::Node& node);
-  [[nodiscard]] std::size_t marked() const { return marked_.value(); }
+  [[nodiscard]] Subject& subject() const { return *subject_; }
+  /// The latest node, if there is one.
+  [[nodiscard]] const NodeHandles& last() const { return last_; }
+
+ protected:
+  NodeHandle follow(NodeHandle node) {
+    last_ = {node};
+    return node;
+  }
 
  private:
-  std::optional<std::size_t> marked_;
+  Subject* subject_;
+  NodeHandles last_;
 };
 
-/// Records with GraphView::add.
+/// Records with Subject::add.
 class Adder : public Recorder {
  public:
-  explicit Adder(gl::GraphView graph) : graph_{std::move(graph)} {}
+  Adder(Subject& subject, GraphHandle graph) : Recorder{subject}, graph_{std::move(graph)} {}
 
-  gl::Node add(gl::Params params) override;
-  gl::Node add_foreign(const ForeignWork& work) override { return add_captured(work).back(); }
-  [[nodiscard]] gl::GraphView graph() const override { return graph_; }
-  /// Adds what `scope` records, with capture_into.
-  std::vector<gl::Node> add_captured(const gl::CaptureScope& scope);
+  NodeHandle add(const op::Params& params) override;
+  NodeHandle add_foreign(const op::Params& params, const ForeignWork& work) override;
+  [[nodiscard]] GraphHandle graph() const override { return graph_; }
+  /// Captures what `scope` records into the graph. More can follow only with `find_nodes`.
+  NodeHandle add_captured(bool find_nodes, const std::function<void(Recorder&)>& scope);
 
  private:
-  gl::GraphView graph_;
-  std::vector<gl::Dependency> last_;
+  GraphHandle graph_;
 };
 
-/// Records with Capture::add.
+/// Records with Subject::enqueue.
 class Capturer : public Recorder {
  public:
-  explicit Capturer(gl::Capture capture) : capture_{std::move(capture)} {}
+  Capturer(Subject& subject, CaptureHandle capture)
+      : Recorder{subject}, capture_{std::move(capture)} {}
 
-  gl::Node add(gl::Params params) override { return capture_.add(std::move(params)); }
-  gl::Node add_foreign(const ForeignWork& work) override;
-  [[nodiscard]] gl::GraphView graph() const override { return capture_.graph(); }
+  NodeHandle add(const op::Params& params) override;
+  NodeHandle add_foreign(const op::Params& params, const ForeignWork& work) override;
+  [[nodiscard]] GraphHandle graph() const override { return subject().graph_of(capture_); }
 
  private:
-  gl::Capture capture_;
+  CaptureHandle capture_;
 };
 
 }  // namespace cts

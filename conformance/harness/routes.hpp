@@ -22,7 +22,7 @@ extern const Axis<UpdateRoute> route;
 [[nodiscard]] const UpdateRoute& route_named(std::string_view name);
 
 /// What must become of a change to an executable.
-struct Prospect {
+struct ExpectedUpdate {
   enum class Verdict : std::uint8_t {
     accepted,
     refused,  ///< By the driver.
@@ -30,15 +30,19 @@ struct Prospect {
     guarded,  ///< Refused by the library, which must not ask the driver.
   };
   Verdict verdict = Verdict::accepted;
-  std::string reason;  ///< What a refusal must say.
+  std::string reason;              ///< What a refusal must say.
+  bool tries_graph_again = false;  ///< After a node update on the bare driver.
 
   /// By what the cell's matrix says of it.
-  [[nodiscard]] static Prospect of(const Cell& cell, std::string reason = "");
+  [[nodiscard]] static ExpectedUpdate of(const Cell& cell, std::string reason = "");
 };
+
+/// Whether an error says no to what was asked, and not that a layer lacks the call.
+[[nodiscard]] bool is_refusal(const Subject& subject, const gl::Error& error);
 
 /// Instantiates the original version and changes it by `route`. If that is accepted the executable
 /// must run as the changed version, and if it is refused, as the original.
 void check_update(Workload& work, const Path& path, const UpdateRoute& route,
-                  const Prospect& prospect);
+                  const ExpectedUpdate& expected);
 
 }  // namespace cts

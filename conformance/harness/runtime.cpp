@@ -3,6 +3,8 @@
 
 #include <stdexcept>
 
+#include "harness/fixture.hpp"
+
 namespace cts {
 
 void check_runtime(cudaError_t result) {
@@ -15,11 +17,10 @@ void check_runtime(cudaError_t result) {
 
 namespace {
 
-cudaError_t call_runtime(const gl::Capture& capture, const gl::Kernel& kernel) {
+cudaError_t call_runtime(CUstream stream, const op::Kernel& kernel) {
   std::vector<void*> pointers;
-  for (const gl::Argument& argument : kernel.args) {
-    pointers.push_back(const_cast<std::byte*>(argument.bytes().data()));
-    capture.keep(argument);
+  for (const op::Argument& argument : kernel.args) {
+    pointers.push_back(const_cast<std::byte*>(std::get<gl::Argument>(argument).bytes().data()));
   }
   const gl::KernelAttributes& wanted = kernel.attributes;
   std::vector<cudaLaunchAttribute> attributes;
@@ -34,25 +35,21 @@ cudaError_t call_runtime(const gl::Capture& capture, const gl::Kernel& kernel) {
   if (wanted.priority != 0) attribute(cudaLaunchAttributePriority).priority = wanted.priority;
 
   CUkernel handle = nullptr;
-  gl::check(
-      gl::driver().LibraryGetKernel(&handle, kernels().handle(), kernel.function.name().c_str()),
-      "find a kernel");
+  gl::check(gl::driver().LibraryGetKernel(&handle, kernels().handle(), kernel.function.c_str()),
+            "find a kernel");
   const cudaLaunchConfig_t config{{kernel.grid.x, kernel.grid.y, kernel.grid.z},
                                   {kernel.block.x, kernel.block.y, kernel.block.z},
                                   kernel.shared_memory,
-                                  capture.stream().handle(),
+                                  stream,
                                   attributes.data(),
                                   static_cast<unsigned>(attributes.size())};
   return cudaLaunchKernelExC(&config, handle, pointers.data());
 }
 
-cudaError_t call_runtime(const gl::Capture& capture, const gl::Memcpy& copy) {
-  for (const gl::Operand* side : {&copy.src, &copy.dst}) {
-    side->array ? capture.keep(side->array) : capture.keep(side->span);
-  }
+cudaError_t call_runtime(CUstream stream, const gl::Memcpy& copy) {
   if (!copy.dst.array && !copy.src.array && copy.height == 1) {
     return cudaMemcpyAsync(copy.dst.span.data(), copy.src.span.data(), copy.size, cudaMemcpyDefault,
-                           capture.stream().handle());
+                           stream);
   }
   const auto place = [&](const gl::Operand& side, cudaArray_t& array, cudaPitchedPtr& pointer) {
     if (side.array) {
@@ -66,12 +63,10 @@ cudaError_t call_runtime(const gl::Capture& capture, const gl::Memcpy& copy) {
   cudaMemcpy3DParms raw{.extent = {copy.size, copy.height, copy.depth}, .kind = cudaMemcpyDefault};
   raw.srcPos = place(copy.src, raw.srcArray, raw.srcPtr);
   raw.dstPos = place(copy.dst, raw.dstArray, raw.dstPtr);
-  return cudaMemcpy3DAsync(&raw, capture.stream().handle());
+  return cudaMemcpy3DAsync(&raw, stream);
 }
 
-cudaError_t call_runtime(const gl::Capture& capture, const gl::Memset& fill) {
-  capture.keep(fill.dst);
-  CUstream stream = capture.stream().handle();
+cudaError_t call_runtime(CUstream stream, const gl::Memset& fill) {
   const int value = static_cast<int>(fill.value);
   if (fill.element_size == 1) {
     return fill.height == 1 ? cudaMemsetAsync(fill.dst.data(), value, fill.width, stream)
@@ -96,66 +91,58 @@ cudaError_t call_runtime(const gl::Capture& capture, const gl::Memset& fill) {
   return cudaSuccess;
 }
 
-cudaError_t call_runtime(const gl::Capture& capture, const gl::HostCall& call) {
-  capture.keep(call.callback);
-  return cudaLaunchHostFunc(capture.stream().handle(), call.callback.function(),
-                            call.callback.user_data());
+cudaError_t call_runtime(CUstream stream, const gl::HostCall& call) {
+  return cudaLaunchHostFunc(stream, call.callback.function(), call.callback.user_data());
 }
 
-cudaError_t call_runtime(const gl::Capture& capture, const gl::EventRecord& record) {
-  capture.keep(record.event);
-  return cudaEventRecordWithFlags(record.event.handle(), capture.stream().handle(),
-                                  cudaEventRecordExternal);
+cudaError_t call_runtime(CUstream stream, const gl::EventRecord& record) {
+  return cudaEventRecordWithFlags(record.event.handle(), stream, cudaEventRecordExternal);
 }
 
-cudaError_t call_runtime(const gl::Capture& capture, const gl::EventWait& wait) {
-  capture.keep(wait.event);
-  return cudaStreamWaitEvent(capture.stream().handle(), wait.event.handle(), cudaEventWaitExternal);
+cudaError_t call_runtime(CUstream stream, const gl::EventWait& wait) {
+  return cudaStreamWaitEvent(stream, wait.event.handle(), cudaEventWaitExternal);
 }
 
 template <class Raw>
-cudaError_t call_runtime(const gl::Capture& capture, const std::vector<gl::SemaphoreValue>& list,
+cudaError_t call_runtime(CUstream stream, const std::vector<gl::SemaphoreValue>& list,
                          cudaError_t (*call)(const cudaExternalSemaphore_t*, const Raw*, unsigned,
                                              cudaStream_t)) {
   std::vector<cudaExternalSemaphore_t> handles;
   std::vector<Raw> values(list.size());
   for (const gl::SemaphoreValue& entry : list) {
-    capture.keep(entry.semaphore);
     values[handles.size()].params.fence.value = entry.value;
     handles.push_back(reinterpret_cast<cudaExternalSemaphore_t>(entry.semaphore.handle()));
   }
-  return call(handles.data(), values.data(), static_cast<unsigned>(list.size()),
-              capture.stream().handle());
+  return call(handles.data(), values.data(), static_cast<unsigned>(list.size()), stream);
 }
 
-cudaError_t call_runtime(const gl::Capture& capture, const gl::SemaphoreSignal& signal) {
-  return call_runtime(capture, signal.semaphores, cudaSignalExternalSemaphoresAsync);
+cudaError_t call_runtime(CUstream stream, const gl::SemaphoreSignal& signal) {
+  return call_runtime(stream, signal.semaphores, cudaSignalExternalSemaphoresAsync);
 }
 
-cudaError_t call_runtime(const gl::Capture& capture, const gl::SemaphoreWait& wait) {
-  return call_runtime(capture, wait.semaphores, cudaWaitExternalSemaphoresAsync);
+cudaError_t call_runtime(CUstream stream, const gl::SemaphoreWait& wait) {
+  return call_runtime(stream, wait.semaphores, cudaWaitExternalSemaphoresAsync);
 }
 
-cudaError_t call_runtime(const gl::Capture& capture, const gl::Allocate& allocate) {
+cudaError_t call_runtime(CUstream stream, const gl::Allocate& allocate) {
   void* pointer = nullptr;
-  return cudaMallocAsync(&pointer, allocate.size, capture.stream().handle());
+  return cudaMallocAsync(&pointer, allocate.size, stream);
 }
 
-cudaError_t call_runtime(const gl::Capture& capture, const gl::Free& free) {
-  return cudaFreeAsync(free.memory.data(), capture.stream().handle());
+cudaError_t call_runtime(CUstream stream, const gl::Free& free) {
+  return cudaFreeAsync(free.memory.data(), stream);
 }
 
 template <class Kind>
-cudaError_t call_runtime(const gl::Capture& /*capture*/, const Kind& /*kind*/) {
+cudaError_t call_runtime(CUstream /*stream*/, const Kind& /*kind*/) {
   throw std::logic_error{"the runtime has no stream call for this kind of node"};
 }
 
 }  // namespace
 
-gl::Node RuntimeCapturer::add(gl::Params params) {
-  return add_foreign([&](const gl::Capture& capture) {
-    check_runtime(
-        std::visit([&](const auto& kind) { return call_runtime(capture, kind); }, params));
+NodeHandle RuntimeCapturer::add(const op::Params& params) {
+  return add_foreign(params, [&](CUstream stream) {
+    check_runtime(std::visit([&](const auto& kind) { return call_runtime(stream, kind); }, params));
   });
 }
 

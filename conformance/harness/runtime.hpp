@@ -14,7 +14,7 @@ void check_runtime(cudaError_t result);
 class RuntimeCapturer : public Capturer {
  public:
   using Capturer::Capturer;
-  gl::Node add(gl::Params params) override;
+  NodeHandle add(const op::Params& params) override;
 };
 
 }  // namespace cts

@@ -24,9 +24,11 @@ Bytes noise(std::size_t number) {
 
 }  // namespace
 
-Workload::Workload(const Setup& setup, int dimensions) : subcase_{setup.subcase} {
+Workload::Workload(const Setup& setup, int dimensions)
+    : subject_{setup.subject}, subcase_{setup.subcase} {
   const auto region = [&](const MemoryType* type, Region* otherwise) {
-    return type == nullptr ? otherwise : &regions_.emplace_back(*type, regions_.size(), dimensions);
+    return type == nullptr ? otherwise
+                           : &regions_.emplace_back(*subject_, *type, regions_.size(), dimensions);
   };
   src_[0] = region(setup.src, nullptr);
   dst_[0] = region(setup.dst, nullptr);
@@ -37,50 +39,68 @@ Workload::Workload(const Setup& setup, int dimensions) : subcase_{setup.subcase}
 void Workload::allocate_in_graph(Recorder& recorder) {
   for (Region& region : regions_) {
     if (region.memory() != gl::Memory::graph) continue;
-    region.bind(recorder.add(gl::Allocate{layout::size}).as<gl::Allocate>().params().memory);
-    recorder.add(gl::Memcpy{region.allocation(), region.storage(), layout::size});
+    region.bind(subject_->allocation(recorder.add(gl::Allocate{layout::size})));
+    recorder.add(gl::Memcpy{region.allocation(), region.staging(), layout::size});
   }
 }
 
 void Workload::free_in_graph(Recorder& recorder) {
   for (const Region& region : regions_) {
     if (region.memory() != gl::Memory::graph) continue;
-    recorder.add(gl::Memcpy{region.storage(), region.allocation(), layout::size});
+    recorder.add(gl::Memcpy{region.staging(), region.allocation(), layout::size});
     recorder.add(gl::Free{region.allocation()});
   }
 }
 
-Built Workload::build(const Path& path, Version version) {
-  return path.build({[&](Recorder& recorder) { allocate_in_graph(recorder); },
-                     [&](Recorder& recorder) { record(recorder, version); },
-                     [&](Recorder& recorder) { free_in_graph(recorder); }});
+Built Workload::build(const Path& path, Version version, bool find_nodes) {
+  path_ = &path;
+  Script script{*subject_, find_nodes,
+                [&](Recorder& recorder) { return record(recorder, version); }};
+  if (std::ranges::count(regions_, gl::Memory::graph, &Region::memory) != 0) {
+    script.before = [&](Recorder& recorder) { allocate_in_graph(recorder); };
+    script.after = [&](Recorder& recorder) { free_in_graph(recorder); };
+  }
+  return path.build(script);
 }
 
-gl::Node Workload::add_subject(Recorder& recorder, gl::Params params) {
-  gl::Node node = recorder.add(params);
-  mark_subject(recorder, node, std::move(params));
-  return node;
+Built Workload::build(const Path& path, Version version) { return build(path, version, true); }
+
+GraphHandle Workload::graph(const Path& path, Version version) {
+  return build(path, version, false).graph;
 }
 
-void Workload::mark_subject(Recorder& recorder, const gl::Node& node, gl::Params params) {
-  recorder.mark(node);
-  given_ = std::move(params);
-}
+ExecHandle Workload::instantiate(const Path& path) { return subject_->instantiate(graph(path)); }
 
 void Workload::refill() {
-  for (const Region& region : regions_) region.write(expected_[&region] = noise(++fills_));
+  CUstream stream = subject_->stream(Lane::main);
+  for (const Region& region : regions_) expected_[&region] = noise(++fills_);
+  set_inputs(expected_);
+  for (const Region& region : regions_) region.storage().write(expected_[&region].data(), stream);
+  wait_for(stream);
 }
 
-void Workload::launch(Version version, gl::Executable& executable) {
+void Workload::launch(Version version, const ExecHandle& executable) {
   model(version, expected_);
   before_launch(version);
-  executable.launch(stream());
+  subject_->launch(executable, Lane::main);
   after_launch(version);
 }
 
 testing::AssertionResult Workload::matches_model() {
+  CUstream stream = subject_->stream(Lane::main);
+  Images found;
+  const auto read_regions = [&](bool host) {
+    for (const Region& region : regions_) {
+      if (region.storage().host != host) continue;
+      region.storage().read((found[&region] = Bytes(layout::size)).data(), stream);
+    }
+  };
+  read_regions(false);
+  wait_for(stream);
+  read_regions(true);
+
   for (const Region& region : regions_) {
-    const Bytes actual = region.read();
+    const Bytes& actual = found[&region];
     const Bytes& expected = expected_.at(&region);
     if (std::memcmp(actual.data(), expected.data(), layout::size) == 0) continue;
     const auto [wrong, right] = std::ranges::mismatch(actual, expected);
@@ -93,20 +113,19 @@ testing::AssertionResult Workload::matches_model() {
   return testing::AssertionSuccess();
 }
 
-testing::AssertionResult Workload::runs_as(Version version, gl::Executable& executable) {
+testing::AssertionResult Workload::runs_as(Version version, const ExecHandle& executable) {
   refill();
   launch(version, executable);
   return matches_model();
 }
 
-testing::AssertionResult Workload::does_nothing(gl::Executable& executable) {
+testing::AssertionResult Workload::does_nothing(const ExecHandle& executable) {
   refill();
-  executable.launch(stream());
+  subject_->launch(executable, Lane::main);
   return matches_model();
 }
 
-std::pair<std::size_t, std::size_t> Workload::loans() {
-  given_ = {};
+std::pair<std::size_t, std::size_t> Workload::loans() const {
   std::pair<std::size_t, std::size_t> held_of_all;
   const auto count = [&](const Loan& loan) {
     held_of_all.first += loan.held() ? 1 : 0;

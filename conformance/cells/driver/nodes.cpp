@@ -50,12 +50,7 @@ CELL(driver, add,
   CUgraphNode node{};
   {
     const std::unique_ptr<Work> passing = cell[sample_axis].make(s.scene);
-    if (cell[add_call].value) {
-      graphlet::check(passing->add_typed(&node, graph, before), "add the node");
-      passing->set_attributes(node);
-    } else {
-      node = add(graph, *passing, before);
-    }
+    node = (cell[add_call].value ? add : add_generic)(graph, *passing, before);
   }
   add(graph, s.last, {node});
 

@@ -22,12 +22,6 @@ const std::string& noise() {
   return bytes;
 }
 
-CUstream lasting_stream() {
-  CUstream stream{};
-  create_for_process([&] { stream = new_stream().release(); });
-  return stream;
-}
-
 }  // namespace
 
 std::string Outcome::difference(const Outcome& expected) const {
@@ -50,11 +44,9 @@ void expect_same(const Outcome& actual, const Outcome& expected, std::string_vie
 }
 
 Scene::Scene()
-    : words_{static_cast<std::uint32_t*>(block("pinned", "words", small).start.pointer())} {
-  static CUstream main = lasting_stream();
-  static CUstream side = lasting_stream();
-  stream_ = main;
-  side_ = side;
+    : stream_{main_stream()},
+      side_{side_stream()},
+      words_{static_cast<std::uint32_t*>(block("pinned", "words", small).start.pointer())} {
   std::fill_n(words_, scene_words, 0);
   set_gate(gate_open, gate_open);
 }

@@ -2,6 +2,7 @@
 #include "harness/properties.hpp"
 #include "harness/rules.hpp"
 #include "harness/workloads/allocations.hpp"
+#include "subjects/library/subject.hpp"
 
 namespace cts {
 namespace {
@@ -34,9 +35,10 @@ CELL(allocation, reads_back_or_is_refused,
                "cuda.h does not say which kinds a graph can allocate")
          .checks(rule::parameters_read_back)) {
   const gl::Allocate& given = cell[allocation_kinds].params;
-  const gl::Graph graph{device()};
+  const auto subject = library::new_subject();
+  const GraphHandle graph = subject->new_graph();
   try {
-    EXPECT_TRUE(reads_back_as(graph.add(given).params(), given));
+    EXPECT_TRUE(reads_back(*subject, {subject->add(graph, given, {}), given}));
     note("verdict", "accepted");
   } catch (const gl::MissingEntryPoint&) {
     throw;
@@ -44,14 +46,13 @@ CELL(allocation, reads_back_or_is_refused,
     note("verdict", "refused");
     EXPECT_TRUE(cell.is_open()) << error.what();
     EXPECT_EQ(error.code(), CUDA_ERROR_NOT_SUPPORTED) << error.what();
-    EXPECT_TRUE(graph.nodes().empty());
+    EXPECT_TRUE(library::view(graph).nodes().empty());
   }
 }
 
 CELL(allocation, shared_with_its_own_device_works, matrix().needs(Capability::memory_pools)) {
-  const auto work = make_allocation({}, {.size = 1024, .access = {{0}}});
-  gl::Executable executable = work->build(path_named("explicit")).graph.instantiate();
-  EXPECT_TRUE(work->runs_as(Version::original, executable));
+  const auto work = make_allocation({library::new_subject()}, {.size = 1024, .access = {{0}}});
+  EXPECT_TRUE(work->runs_as(Version::original, work->instantiate(path_named("explicit"))));
 }
 
 namespace {
@@ -62,15 +63,18 @@ CELL(allocation, cannot_be_changed,
      matrix(allocation_ends)
          .needs(Capability::memory_pools)
          .refused(always(), rule::memory_nodes_cannot_be_set)) {
-  const auto work = cell[allocation_ends].value ? make_free({}) : make_allocation({}, {1024});
+  const auto subject = library::new_subject();
+  const auto work =
+      cell[allocation_ends].value ? make_free({subject}) : make_allocation({subject}, {1024});
   const Built built = work->build(path_named("explicit"));
-  gl::Executable executable = built.graph.instantiate();
-  EXPECT_THROW(built.subject.replace(work->given()), gl::Error);
-  EXPECT_THROW(executable.replace(built.subject, work->given()), gl::Error);
+  const ExecHandle executable = subject->instantiate(built.graph);
+  EXPECT_THROW(subject->set(built.target.node, built.target.given), gl::Error);
+  EXPECT_THROW(subject->update_node(executable, built.target.node, built.target.given), gl::Error);
   EXPECT_TRUE(work->runs_as(Version::original, executable));
 
   // The control: the nodes around it can change, from a twin with allocations of its own.
-  executable.update(work->build(path_named("explicit"), Version::changed).graph, gl::Route::whole);
+  subject->update(executable, work->graph(path_named("explicit"), Version::changed),
+                  gl::Route::whole);
   EXPECT_TRUE(work->runs_as(Version::changed, executable));
 }
 

@@ -1,4 +1,7 @@
 // Area `change`, for copies in depth: each call that issues one, then a change of one thing.
+#include <graphlet/driver.hpp>
+
+#include "cells/matrix/driver_cells.hpp"
 #include "harness/routes.hpp"
 #include "harness/rules.hpp"
 #include "harness/runtime.hpp"
@@ -109,19 +112,13 @@ const Axis<CopyChange> copy_changes{
 class IssuedCopy : public Copy {
  public:
   IssuedCopy(const CopyCall& call, const Setup& setup, const CopyPlan& original,
-             const CopyPlan& changed)
-      : Copy{setup, original, changed}, issue_{call.issue} {}
+             const CopyPlan& changed, gl::Tag tag)
+      : Copy{setup, original, changed, tag}, issue_{call.issue} {}
 
  private:
-  void record(Recorder& recorder, Version version) override {
+  Targets record(Recorder& recorder, Version version) override {
     const auto copy = std::get<gl::Memcpy>(params(version));
-    const gl::Node node = recorder.add_foreign([&](const gl::Capture& capture) {
-      for (const gl::Operand* side : {&copy.src, &copy.dst}) {
-        side->array ? capture.keep(side->array) : capture.keep(side->span);
-      }
-      issue_(copy, capture.stream().handle());
-    });
-    mark_subject(recorder, node, copy);
+    return {{recorder.add_foreign(copy, [&](CUstream stream) { issue_(copy, stream); }), copy}};
   }
 
   void (*issue_)(const gl::Memcpy&, CUstream);
@@ -129,7 +126,10 @@ class IssuedCopy : public Copy {
 
 Matrix with_copy_rules(const Matrix& cells) {
   const Predicate rows = calls.is("2d", "3d");
-  return cells
+  return cells.omit(on_driver() && axis::route.is("patch", "cheapest"), library_route)
+      .omit(on_driver() && calls.where([](const CopyCall& call) { return !call.needs.empty(); }),
+            "the runtime makes the driver calls that the other cells do")
+      .omit(via_generic() && axis::route.is("whole"), same_as_typed)
       .refused(rows && axis::route.is("node", "patch"), rule::copy_update_is_one_dimensional)
       .open(rows, "cuGraphExecUpdate does not say whether a copy of several rows can change")
       .open(copy_changes.is("memory"), "cuda.h does not say which allocations have one mapping")
@@ -144,23 +144,26 @@ void check_copy_change(const Cell& cell, const Path& path) {
   };
   const CopyPlan original{{16}, {48}, 64, steps(2), steps(3)};
   CopyPlan changed = original;
-  Setup setup{.src = &memory_type(call.src), .dst = &memory_type(call.dst)};
+  Setup setup{
+      .subject = new_subject(cell), .src = &memory_type(call.src), .dst = &memory_type(call.dst)};
   cell[copy_changes].apply(changed, setup);
 
-  IssuedCopy work{call, setup, original, changed};
+  // The library keeps the tag that a call recorded. The driver must be given it again.
+  const bool unified = on_driver()(cell) && call.name == "unified";
+  IssuedCopy work{call, setup, original, changed, unified ? gl::Tag::unified : gl::Tag::automatic};
   const bool retyped = cell[copy_changes].name == "memory";
   check_update(work, path, cell[axis::route],
-               Prospect::of(cell, retyped ? " memory" : "more than one row"));
+               ExpectedUpdate::of(cell, retyped ? " memory" : "more than one row"));
 }
 
 }  // namespace
 
-CELL(change, copy, with_copy_rules(matrix(calls, copy_changes, axis::route))) {
+CELL(change, copy, with_copy_rules(also_on_driver(matrix(calls, copy_changes, axis::route)))) {
   check_copy_change(cell, path_named("capture_thread"));
 }
 
 CELL(change, copy_on_path,
-     with_copy_rules(matrix(calls, copy_changes, axis::route, axis::path))
+     with_copy_rules(also_on_driver_by_path(matrix(calls, copy_changes, axis::route, axis::path)))
          .omit(axis::path.is("capture_thread"), "change.copy has it in full")
          .omit(axis::path.is("runtime", "explicit"),
                "with a raw call these are capture_thread and existing")

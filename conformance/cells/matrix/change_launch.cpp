@@ -1,5 +1,6 @@
 // Area `change`, for how work is launched: a kernel's function, shape and attributes, and a
 // memset's width.
+#include "cells/matrix/driver_cells.hpp"
 #include "harness/routes.hpp"
 #include "harness/rules.hpp"
 #include "harness/workloads/fills.hpp"
@@ -65,7 +66,15 @@ const Axis<LaunchChange> launch_changes{
 // A node update cannot carry an attribute, and a whole update ignores a cluster shape, so the
 // library must refuse those itself.
 CELL(change, kernel,
-     matrix(launch_changes, axis::route, axis::path)
+     also_on_driver_by_path(matrix(launch_changes, axis::route, axis::path))
+         .omit(on_driver() && axis::route.is("patch", "cheapest"), library_route)
+         .omit(on_driver() && axis::route.is("node") &&
+                   launch_changes.where(&LaunchChange::attribute),
+               "no call updates a node's attribute")
+         .omit(captured_generically() && launch_changes.is("cluster_reshaped"), same_as_typed)
+         .open(on_driver() &&
+                   launch_changes.is("cluster_added", "cluster_reshaped", "cluster_dropped"),
+               "cuGraphExecUpdate does not say which attributes can change")
          .omit(axis::path.is("adopted") && axis::route.is("patch"), "a raw graph is never patched")
          .omit(axis::path.is("runtime") && launch_changes.is("packing"),
                "the runtime cannot pack arguments")
@@ -79,13 +88,15 @@ CELL(change, kernel,
          .pairwise()) {
   const LaunchChange& change = cell[launch_changes];
   const UpdateRoute& route = cell[axis::route];
-  Prospect prospect = Prospect::of(cell, change.attribute != nullptr ? change.attribute : "");
+  ExpectedUpdate expected =
+      ExpectedUpdate::of(cell, change.attribute != nullptr ? change.attribute : "");
   const bool by_node = !route.route || route.edits;
-  if (change.attribute != nullptr && (by_node || change.name.starts_with("cluster"))) {
-    prospect.verdict = Prospect::Verdict::guarded;
+  KernelWork work{{new_subject(cell)}, change.original, change.changed};
+  if (work.subject().supports(Feature::guards) && change.attribute != nullptr &&
+      (by_node || change.name.starts_with("cluster"))) {
+    expected.verdict = ExpectedUpdate::Verdict::guarded;
   }
-  KernelWork work{{}, change.original, change.changed};
-  check_update(work, cell[axis::path], route, prospect);
+  check_update(work, cell[axis::path], route, expected);
 }
 
 namespace {
@@ -93,7 +104,8 @@ const Axis<Named<std::size_t>> memset_rows{"node", {{"memset_1d", 1}, {"memset_2
 }
 
 CELL(change, memset_width,
-     matrix(memset_rows, axis::mem, axis::route)
+     also_on_driver(matrix(memset_rows, axis::mem, axis::route))
+         .omit(on_driver() && axis::route.is("patch", "cheapest"), library_route)
          .omit(!axis::mem.where(&MemoryType::addressable), "only a copy can use this memory")
          .omit(memset_rows.is("memset_1d") && axis::route.is("cheapest"),
                "the driver sees the whole route")
@@ -105,20 +117,23 @@ CELL(change, memset_width,
                              : cell[axis::mem].name == "graph" ? "hides its allocation"
                                                                : "";
   for (std::size_t subcase = 0; subcase < memset_subcases_with_new_elements; ++subcase) {
-    check_update(*make_memset({.dst = &cell[axis::mem], .subcase = subcase}, rows, true),
-                 path_named("explicit"), cell[axis::route], Prospect::of(cell, reason));
+    check_update(
+        *make_memset({.subject = new_subject(cell), .dst = &cell[axis::mem], .subcase = subcase},
+                     rows, true),
+        path_named("explicit"), cell[axis::route], ExpectedUpdate::of(cell, reason));
   }
 }
 
 CELL(change, memset_width_on_path,
-     matrix(axis::route, axis::path)
+     also_on_driver_by_path(matrix(axis::route, axis::path))
+         .omit(captured_generically() && axis::route.is("whole"), same_as_typed)
          .omit(axis::route.is("patch", "cheapest"), "the driver sees the node or the whole route")
          .omit(axis::path.is("explicit"), "see change.memset_width")
          .open(always(), "one row may change if it fits the work that was set aside for it")
          .checks(rule::update_is_true)) {
   for (std::size_t subcase = 0; subcase < memset_subcases_with_new_elements; ++subcase) {
-    check_update(*make_memset({.subcase = subcase}, 1, true), cell[axis::path], cell[axis::route],
-                 Prospect::of(cell, ""));
+    check_update(*make_memset({.subject = new_subject(cell), .subcase = subcase}, 1, true),
+                 cell[axis::path], cell[axis::route], ExpectedUpdate::of(cell, ""));
   }
 }
 

@@ -2,6 +2,7 @@
 // this open, so these cells record the answer; docs/update-rules.md is made from them.
 #include <fmt/core.h>
 
+#include "cells/matrix/driver_cells.hpp"
 #include "harness/nodes.hpp"
 #include "harness/routes.hpp"
 #include "harness/rules.hpp"
@@ -44,7 +45,10 @@ Predicate same_type() {
 }  // namespace
 
 CELL(change, copy_memory,
-     matrix(tags, sides, axis::from, axis::to, others, axis::route)
+     also_on_driver(matrix(tags, sides, axis::from, axis::to, others, axis::route))
+         .omit(on_driver() && axis::route.is("cheapest"), library_route)
+         .omit(on_driver() && when(faults_the_device),
+               "it faults NVIDIA's device: see driver.memcpy_update_to_pageable")
          .omit(axis::route.is("patch"), "the driver sees a node update")
          .omit(!others.is("device") &&
                    !(tags.is("unified") && axis::route.is("cheapest") &&
@@ -57,20 +61,21 @@ CELL(change, copy_memory,
                "cuda.h does not say which allocations have one mapping")
          .checks(rule::update_is_true)) {
   const bool source = cell[sides].value;
-  const Setup setup{.src = source ? &cell[axis::from] : &memory_type(cell[others].value),
+  const Setup setup{.subject = new_subject(cell),
+                    .src = source ? &cell[axis::from] : &memory_type(cell[others].value),
                     .dst = source ? &memory_type(cell[others].value) : &cell[axis::from],
                     .changed_src = source ? &cell[axis::to] : nullptr,
                     .changed_dst = source ? nullptr : &cell[axis::to]};
-  Prospect prospect = Prospect::of(
+  ExpectedUpdate expected = ExpectedUpdate::of(
       cell, fmt::format("its {} changes from {} to {} memory", source ? "source" : "destination",
                         cell[axis::from].name, cell[axis::to].name));
-  if (faults_the_device(cell)) prospect.verdict = Prospect::Verdict::guarded;
+  if (faults_the_device(cell)) expected.verdict = ExpectedUpdate::Verdict::guarded;
   check_update(*make_copy(setup, 1, cell[tags].value), path_named("explicit"), cell[axis::route],
-               prospect);
+               expected);
 }
 
 CELL(change, node_memory,
-     matrix(axis::node, axis::from, axis::to, axis::route)
+     also_on_driver(matrix(axis::node, axis::from, axis::to, axis::route))
          .omit(!axis::node.is("kernel", "memset_1d", "batch_32"),
                "these stand for the other shapes of their kinds")
          .omit(!axis::from.where(&MemoryType::addressable) ||
@@ -83,9 +88,11 @@ CELL(change, node_memory,
          .open(kind_is({NodeType::Kind::memset}) && (!same_type() || axis::to.is("graph")),
                "cuda.h does not say what a kind of allocation is")
          .checks(rule::update_is_true)) {
-  const Setup setup{.dst = &cell[axis::from], .changed_dst = &cell[axis::to]};
-  check_update(*cell[axis::node].make(setup), path_named("explicit"), cell[axis::route],
-               Prospect::of(cell, cell[axis::to].name == "graph" ? "hides its allocation" : ""));
+  const Setup setup{
+      .subject = new_subject(cell), .dst = &cell[axis::from], .changed_dst = &cell[axis::to]};
+  check_update(
+      *cell[axis::node].make(setup), path_named("explicit"), cell[axis::route],
+      ExpectedUpdate::of(cell, cell[axis::to].name == "graph" ? "hides its allocation" : ""));
 }
 
 }  // namespace cts

@@ -4,6 +4,7 @@ cell_sources += files(
   'change_launch.cpp',
   'change_memory.cpp',
   'copy.cpp',
+  'driver_cells.cpp',
   'every_node.cpp',
   'node.cpp',
 )

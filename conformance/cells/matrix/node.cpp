@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include "cells/matrix/driver_cells.hpp"
 #include "cells/matrix/every_node.hpp"
 #include "cells/support/checks.hpp"
 #include "harness/nodes.hpp"
@@ -28,7 +29,7 @@ Matrix all_nodes() {
                 (kind_is({Is::batch, Is::empty, Is::child, Is::conditional}) ||
                  axis::node.is("kernel_packed")),
             "the runtime has no stream call for it")
-      .omit(kind_is({Is::memory}) && axis::path.is("existing", "if", "while"),
+      .omit(!on_driver() && kind_is({Is::memory}) && axis::path.is("existing", "if", "while"),
             "the library refuses to carry an allocation out of a capture: see area capture");
 }
 
@@ -99,43 +100,60 @@ Matrix updated_by_node() {
       .checks(rule::update_is_true);
 }
 
+/// For a test that sets no parameters. A cell is generic only where its node can be given in two
+/// ways.
+Matrix on_driver_too(const Matrix& cells) {
+  const Predicate generic_node = kind_is({Is::conditional}) || axis::node.is("child_moved");
+  const Predicate has_two_stream_calls =
+      axis::node.is("kernel", "kernel_struct", "kernel_packed", "kernel_shared", "memcpy_2d");
+  const Predicate has_no_stream_call = kind_is({Is::empty, Is::child, Is::conditional});
+  return also_on_driver_by_path(cells)
+      .omit(via_typed() && generic_node, only_generic)
+      .omit(captured_generically() && !has_two_stream_calls && !has_no_stream_call, same_as_typed);
+}
+
+std::unique_ptr<Workload> workload_of(const Cell& cell, const MemoryType& memory,
+                                      std::size_t subcase = 0) {
+  return cell[axis::node].make(
+      {.subject = new_subject(cell), .src = &memory, .dst = &memory, .subcase = subcase});
+}
+
 void for_each_subcase(every_node::Check check, const Cell& cell, std::size_t most = gl::whole) {
-  const MemoryType* const memory_under_test = &cell[axis::mem];
   for (std::size_t subcase = 0; subcase < std::min(cell[axis::node].subcases, most); ++subcase) {
     // Within device memory, a copy out of it is also a copy into it.
     if (cell[axis::node].kind == Is::memcpy && cell[axis::mem].memory == gl::Memory::device &&
         subcase == 2)
       break;
     SCOPED_TRACE(fmt::format("sub-case {}", subcase));
-    check(*cell[axis::node].make(
-              {.src = memory_under_test, .dst = memory_under_test, .subcase = subcase}),
-          cell);
+    check(*workload_of(cell, cell[axis::mem], subcase), cell);
   }
 }
 
 }  // namespace
 
-CELL(node, replay, graphs().checks(rule::capture_runs_nothing)) {
+CELL(node, replay, on_driver_too(graphs()).checks(rule::capture_runs_nothing)) {
   for_each_subcase(every_node::replay, cell);
 }
 
-CELL(node, read_back, possible_nodes().checks(rule::parameters_read_back)) {
+CELL(node, read_back, on_driver_too(possible_nodes()).checks(rule::parameters_read_back)) {
   for_each_subcase(every_node::read_back, cell);
 }
 
 CELL(node, edit,
-     changeable_nodes()
+     also_on_driver_by_path(changeable_nodes())
+         .omit(via_typed() && kind_is({Is::child}), only_generic)
          .open(node_uses_outer_allocation(), every_node::outer_allocation)
          .checks(rule::parameters_read_back)) {
   for_each_subcase(every_node::edit, cell);
 }
 
-CELL(node, update_node, updated_by_node().checks(rule::update_spares_the_graph)) {
+CELL(node, update_node,
+     also_on_driver_by_path(updated_by_node()).checks(rule::update_spares_the_graph)) {
   for_each_subcase(every_node::update_node, cell);
 }
 
 CELL(node, update_whole,
-     changeable_nodes()
+     on_driver_too(changeable_nodes())
          .open(kind_is({Is::memcpy}),
                "cuGraphExecUpdate does not say whether a copy of several rows can change")
          .open(kind_is({Is::memset}) && axis::mem.is("graph"), every_node::outer_allocation)
@@ -156,7 +174,13 @@ CELL(node, patch,
 }
 
 CELL(node, disable,
-     nodes()
+     on_driver_too(nodes())
+         .omit(on_driver() && axis::node.is("kernel_cooperative"),
+               "it faults NVIDIA's device: see driver.disable")
+         .omit(on_driver() && kind_is({Is::memset}) &&
+                   (axis::mem.is("graph") || axis::path.is("while")),
+               "NVIDIA's driver would let a free or a loop's end overtake the nodes before the "
+               "memset, which can fault the device: see driver.disabled_node_keeps_order")
          .omit(kind_is({Is::batch}) && !axis::mem.is("device"),
                "the refusal comes before memory matters")
          .refused(!kind_is({Is::kernel, Is::memcpy, Is::memset}), rule::only_work_can_be_disabled)
@@ -164,17 +188,17 @@ CELL(node, disable,
   for_each_subcase(every_node::disable, cell);
 }
 
-CELL(node, outlive, graphs().checks(rule::launch_outlives_executable)) {
+CELL(node, outlive, on_driver_too(graphs()).checks(rule::launch_outlives_executable)) {
   for_each_subcase(every_node::outlive, cell);
 }
 
 CELL(node, launch_batch,
-     possible_nodes()
+     on_driver_too(possible_nodes())
          .omit(!has_doubtful_word(), "node.replay launches it")
          .refused(axis::mem.is("managed"), rule::memory_operations_are_not_managed)
          .open(always(), "cuda.h does not say whether a word can be stream-ordered memory")) {
-  const auto work = cell[axis::node].make({.src = &cell[axis::mem], .dst = &cell[axis::mem]});
-  gl::Executable executable = work->build(cell[axis::path]).graph.instantiate();
+  const auto work = workload_of(cell, cell[axis::mem]);
+  const ExecHandle executable = work->instantiate(cell[axis::path]);
   try {
     EXPECT_TRUE(work->runs_as(Version::original, executable));
     EXPECT_TRUE(cell.is_open()) << "it was launched";
@@ -182,7 +206,9 @@ CELL(node, launch_batch,
   } catch (const gl::Error& error) {
     if (error.code() != CUDA_ERROR_INVALID_VALUE) throw;
     // An adopted graph knows of its memory only what the driver can tell.
-    EXPECT_THAT(error.what(), testing::ContainsRegex("operation node [0-9]+ uses [a-z]+ memory"));
+    if (work->subject().supports(Feature::reasons)) {
+      EXPECT_THAT(error.what(), testing::ContainsRegex("operation node [0-9]+ uses [a-z]+ memory"));
+    }
     note("verdict", "refused");
   }
 }
@@ -193,8 +219,7 @@ CELL(node, pageable,
      matrix(axis::node, axis::path)
          .omit(!reaches(NodeType::Reach::addressable), "memory type cannot affect it")
          .omit(!axis::path.is("explicit", "capture_thread"), "the others add or capture too")) {
-  const MemoryType* const pageable = &memory_type(gl::Memory::pageable);
-  const auto work = cell[axis::node].make({.src = pageable, .dst = pageable});
+  const auto work = workload_of(cell, memory_type(gl::Memory::pageable));
   if (cell[axis::node].kind == Is::kernel &&
       device().attribute(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) != 0) {
     every_node::replay(*work, cell);
@@ -205,6 +230,8 @@ CELL(node, pageable,
   EXPECT_FALSE(stream().capturing());
 }
 
-CELL(node, refused, refused_nodes()) { for_each_subcase(every_node::is_refused, cell, 1); }
+CELL(node, refused, on_driver_too(refused_nodes())) {
+  for_each_subcase(every_node::is_refused, cell, 1);
+}
 
 }  // namespace cts

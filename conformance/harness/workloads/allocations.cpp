@@ -7,26 +7,27 @@ namespace {
 
 class ThroughAllocation : public KernelWork {
  public:
-  ThroughAllocation(const Setup& setup, gl::Allocate allocate, bool free_is_subject)
-      : KernelWork{setup}, allocate_{std::move(allocate)}, free_is_subject_{free_is_subject} {}
+  ThroughAllocation(const Setup& setup, gl::Allocate allocate, bool free_is_target)
+      : KernelWork{setup}, allocate_{std::move(allocate)}, free_is_target_{free_is_target} {}
 
-  gl::Params params(Version /*version*/) override { return given(); }
+  // It cannot be changed.
+  op::Params params(Version /*version*/) override { return allocate_; }
 
  private:
-  void record(Recorder& recorder, Version version) override {
-    const gl::Node allocation =
-        free_is_subject_ ? recorder.add(allocate_) : add_subject(recorder, allocate_);
-    const gl::Span scratch = allocation.as<gl::Allocate>().params().memory;
+  Targets record(Recorder& recorder, Version version) override {
+    const Target allocation = add_target(recorder, allocate_);
+    const gl::Span scratch = subject().allocation(allocation.node);
     const Transform transform = Transform::of(version);
-    gl::Kernel into_scratch = kernel_node(version);
+    op::Kernel into_scratch = kernel_node(version);
     into_scratch.args[0] = scratch;
     recorder.add(into_scratch);
     recorder.add(gl::Memcpy{dst(version).span(transform.to), scratch, transform.size});
-    free_is_subject_ ? add_subject(recorder, gl::Free{scratch}) : recorder.add(gl::Free{scratch});
+    const Target free = add_target(recorder, gl::Free{scratch});
+    return {free_is_target_ ? free : allocation};
   }
 
   gl::Allocate allocate_;
-  bool free_is_subject_;
+  bool free_is_target_;
 };
 
 }  // namespace

@@ -5,7 +5,7 @@
 
 namespace cts {
 
-/// A transform that passes through an allocation of the graph. The subject is either of its ends.
+/// A transform that passes through an allocation of the graph. The target is either of its ends.
 [[nodiscard]] std::unique_ptr<Workload> make_allocation(const Setup& setup,
                                                         const gl::Allocate& allocate);
 [[nodiscard]] std::unique_ptr<Workload> make_free(Setup setup);

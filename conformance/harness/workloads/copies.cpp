@@ -4,7 +4,7 @@
 
 namespace cts {
 
-gl::Params Copy::params(Version version) {
+op::Params Copy::params(Version version) {
   const CopyPlan& plan = plans_.at(static_cast<std::size_t>(version));
   const auto operand = [&](Region& region, const Corner& corner) {
     const bool array = region.memory() == gl::Memory::array;

@@ -29,7 +29,7 @@ class Copy : public Workload {
         plans_{original, changed},
         tag_{tag} {}
 
-  gl::Params params(Version version) override;
+  op::Params params(Version version) override;
 
  protected:
   void model(Version version, Images& memory) const override;

@@ -14,7 +14,7 @@ class Fill : public Workload {
   Fill(const Setup& setup, std::size_t height, bool reshaped)
       : Workload{setup}, height_{height}, reshaped_{reshaped} {}
 
-  gl::Params params(Version version) override {
+  op::Params params(Version version) override {
     return gl::Memset{dst(version).span(offset(version)),
                       value(version),
                       element(version),
@@ -58,7 +58,7 @@ class Batch : public Workload {
   Batch(const Setup& setup, std::size_t width) : Workload{setup}, width_{width} {}
 
   // The wait is for the batch's own write, so it cannot go unmet.
-  gl::Params params(Version version) override {
+  op::Params params(Version version) override {
     const auto write =
         width_ == 8 ? CU_STREAM_MEM_OP_WRITE_VALUE_64 : CU_STREAM_MEM_OP_WRITE_VALUE_32;
     const auto wait = width_ == 8 ? CU_STREAM_MEM_OP_WAIT_VALUE_64 : CU_STREAM_MEM_OP_WAIT_VALUE_32;

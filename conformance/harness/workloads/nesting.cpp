@@ -12,17 +12,18 @@ class ChildWork : public KernelWork {
   ChildWork(const Setup& setup, gl::Ownership ownership)
       : KernelWork{setup}, ownership_{ownership} {}
 
-  gl::Params params(Version version) override { return child(version, gl::Ownership::copy); }
+  op::Params params(Version version) override { return child(version, gl::Ownership::copy); }
 
  private:
-  gl::Child child(Version version, gl::Ownership ownership) {
-    const gl::Graph graph{device()};
-    graph.add(kernel_node(version));
-    return {graph, ownership};
+  op::Child child(Version version, gl::Ownership ownership) {
+    op::Child node{subject().new_graph(), ownership, kernel_node(version)};
+    subject().add(node.graph, *node.content, {});
+    return node;
   }
-  // A moved graph cannot be read afterwards, so given() gets a twin of it.
-  void record(Recorder& recorder, Version version) override {
-    mark_subject(recorder, recorder.add(child(version, ownership_)), params(version));
+  Targets record(Recorder& recorder, Version version) override {
+    Target target = add_target(recorder, child(version, ownership_));
+    std::get<op::Child>(target.given).graph = {};  // The parent must do without it.
+    return {target};
   }
 
   gl::Ownership ownership_;
@@ -36,18 +37,8 @@ class ConditionalWork : public KernelWork {
   ConditionalWork(const Setup& setup, Type type, bool nested)
       : KernelWork{setup}, type_{type}, nested_{nested} {}
 
-  [[nodiscard]] gl::Node target(const gl::Node& subject) const override {
-    const auto last_in_first_branch = [](const gl::Node& node, std::size_t from_end) {
-      const std::vector<gl::Node> nodes =
-          node.as<gl::Conditional>().params().branches.at(0).nodes();
-      return nodes.at(nodes.size() - from_end);
-    };
-    const gl::Node last = last_in_first_branch(subject, type_ == Type::while_loop ? 2 : 1);
-    return nested_ ? last_in_first_branch(last, 1) : last;
-  }
-
  private:
-  // Words of the destination. The model and before_launch() set the selector.
+  // Words of the destination.
   static constexpr std::size_t selector_at = 4096;
   static constexpr std::size_t trace_at = 4104;
 
@@ -59,36 +50,35 @@ class ConditionalWork : public KernelWork {
   }
   [[nodiscard]] Region& words() const { return dst(Version::original); }
 
-  void record(Recorder& recorder, Version version) override {
-    const gl::GraphView outer = recorder.graph();
-    const gl::Condition condition = outer.condition(std::nullopt);
+  Targets record(Recorder& recorder, Version version) override {
+    const GraphHandle outer = recorder.graph();
+    const op::Conditional conditional =
+        op::conditional(subject().new_condition(outer, std::nullopt), type_);
     const gl::Span selector = words().span(selector_at, 4);
-    recorder.add(gl::Kernel{.function = kernel("set_condition"), .args = {condition, selector}});
-    const gl::Node node = add_subject(recorder, gl::Conditional{condition, type_, 3});
+    recorder.add(op::Kernel{"set_condition", {conditional.condition, selector}});
+    Targets targets{add_target(recorder, conditional)};
 
-    std::uint32_t number = 0;
-    for (const gl::GraphView& branch : node.as<gl::Conditional>().params().branches) {
-      Adder body{branch};
-      body.add(
-          gl::Kernel{.function = kernel("mix"), .args = {words().span(trace_at, 4), ++number}});
-      if (number == 1) record_transform(body, outer, version);
+    for (std::uint32_t branch = 0; branch < conditional.branches; ++branch) {
+      Adder body{subject(), subject().body(targets.target.node, branch)};
+      body.add(op::Kernel{"mix", {words().span(trace_at, 4), branch + 1}});
+      if (branch == 0) targets.inner = record_transform(body, outer, version);
       if (type_ == Type::while_loop) {
-        body.add(gl::Kernel{.function = kernel("count_down"), .args = {condition, selector}});
+        body.add(op::Kernel{"count_down", {conditional.condition, selector}});
       }
     }
+    return targets;
   }
 
-  void record_transform(Adder& body, const gl::GraphView& outer, Version version) {
-    if (!nested_) {
-      body.add(kernel_node(version));
-      return;
-    }
-    const gl::Node inner = body.add(gl::Conditional{outer.condition(1)});
-    inner.as<gl::Conditional>().params().branches.at(0).add(kernel_node(version));
+  Target record_transform(Adder& body, const GraphHandle& outer, Version version) {
+    if (!nested_) return add_target(body, kernel_node(version));
+    const NodeHandle node = body.add(op::Conditional{subject().new_condition(outer, 1)});
+    Adder inner{subject(), subject().body(node, 0)};
+    return add_target(inner, kernel_node(version));
   }
 
-  void before_launch(Version /*version*/) override {
-    stream().write(words().storage().subspan(selector_at), std::array{selector()});
+  void set_inputs(Images& memory) const override {
+    const std::uint32_t value = selector();
+    std::memcpy(&memory[&words()][selector_at], &value, 4);
   }
 
   /// The branches that run, in order.

@@ -1,6 +1,7 @@
 #include "harness/workloads/ordering.hpp"
 
 #include <algorithm>
+#include <graphlet/driver.hpp>
 #include <thread>
 
 #include "harness/semaphore.hpp"
@@ -18,7 +19,7 @@ class TwoSteps : public KernelWork {
  protected:
   using KernelWork::KernelWork;
 
-  static gl::Kernel delay() { return {.function = kernel("spin"), .args = {head_start_ns}}; }
+  static op::Kernel delay() { return {"spin", {head_start_ns}}; }
   void first_step(Recorder& recorder) {
     recorder.add(delay());
     recorder.add(kernel_node(Version::original));
@@ -30,10 +31,12 @@ class TwoSteps : public KernelWork {
 
   /// Runs a step outside the graph, on the side stream.
   void beside(void (TwoSteps::*step)(Recorder&)) {
-    const gl::Graph graph{device()};
-    Adder recorder{graph};
-    (this->*step)(recorder);
-    graph.instantiate().launch(side_stream());
+    const auto work = [&](Recorder& recorder) {
+      (this->*step)(recorder);
+      return Targets{};
+    };
+    const GraphHandle graph = plain_path_like(path()).build({subject(), false, work}).graph;
+    subject().launch(subject().instantiate(graph), Lane::side);
   }
   void first_step_beside() { beside(&TwoSteps::first_step); }
   void second_step_beside() { beside(&TwoSteps::second_step); }
@@ -52,13 +55,14 @@ class TwoSteps : public KernelWork {
 class EmptyBetween : public TwoSteps {
  public:
   explicit EmptyBetween(const Setup& setup) : TwoSteps{setup} {}
-  gl::Params params(Version /*version*/) override { return gl::Empty{}; }
+  op::Params params(Version /*version*/) override { return gl::Empty{}; }
 
  private:
-  void record(Recorder& recorder, Version version) override {
+  Targets record(Recorder& recorder, Version version) override {
     first_step(recorder);
-    add_subject(recorder, params(version));
+    const Target target = add_target(recorder, params(version));
     second_step(recorder);
+    return {target};
   }
 };
 
@@ -70,24 +74,26 @@ class WithEvents : public TwoSteps {
   }
 
  private:
-  std::array<gl::Event, 2> events_{gl::Event{device()}, gl::Event{device()}};
+  std::array<gl::Event, 2> events_{subject().new_event(), subject().new_event()};
 };
 
 /// The graph does the first step and records; the side stream waits and does the second.
 class RecordAfter : public WithEvents {
  public:
   explicit RecordAfter(const Setup& setup) : WithEvents{setup} {}
-  gl::Params params(Version version) override { return gl::EventRecord{event(version)}; }
+  op::Params params(Version version) override { return gl::EventRecord{event(version)}; }
 
  private:
-  void record(Recorder& recorder, Version version) override {
+  Targets record(Recorder& recorder, Version version) override {
     first_step(recorder);
-    add_subject(recorder, params(version));
+    return {add_target(recorder, params(version))};
   }
   void after_launch(Version version) override {
-    side_stream().wait(event(version));
+    gl::check(
+        gl::driver().StreamWaitEvent(subject().stream(Lane::side), event(version).handle(), 0),
+        "wait for an event");
     second_step_beside();
-    side_stream().synchronize();
+    wait_for(subject().stream(Lane::side));
   }
 };
 
@@ -95,16 +101,18 @@ class RecordAfter : public WithEvents {
 class WaitBefore : public WithEvents {
  public:
   explicit WaitBefore(const Setup& setup) : WithEvents{setup} {}
-  gl::Params params(Version version) override { return gl::EventWait{event(version)}; }
+  op::Params params(Version version) override { return gl::EventWait{event(version)}; }
 
  private:
-  void record(Recorder& recorder, Version version) override {
-    add_subject(recorder, params(version));
+  Targets record(Recorder& recorder, Version version) override {
+    const Target target = add_target(recorder, params(version));
     second_step(recorder);
+    return {target};
   }
   void before_launch(Version version) override {
     first_step_beside();
-    side_stream().record(event(version));
+    gl::check(gl::driver().EventRecord(event(version).handle(), subject().stream(Lane::side)),
+              "record an event");
   }
 };
 
@@ -114,8 +122,10 @@ class WithSemaphores : public KernelWork {
   using KernelWork::KernelWork;
 
   struct Timeline {
+    explicit Timeline(Subject& subject) : imported{subject.import(host.export_handle())} {}
+
     Semaphore host;
-    gl::Semaphore imported{device(), host.export_handle()};
+    gl::Semaphore imported;
   };
   Timeline& timeline(Version version) { return timelines_.at(static_cast<std::size_t>(version)); }
   static std::uint64_t value(Version version) { return by(version, 5U, 9U); }
@@ -123,26 +133,27 @@ class WithSemaphores : public KernelWork {
     return {{lend(timeline(version).imported), value(version)}};
   }
 
-  void record(Recorder& recorder, Version version) override {
-    add_subject(recorder, params(version));
+  Targets record(Recorder& recorder, Version version) override {
+    const Target target = add_target(recorder, params(version));
     recorder.add(kernel_node(Version::original));
+    return {target};
   }
   void model(Version /*version*/, Images& memory) const override {
     KernelWork::model(Version::original, memory);
   }
 
  private:
-  std::array<Timeline, 2> timelines_;
+  std::array<Timeline, 2> timelines_{Timeline{subject()}, Timeline{subject()}};
 };
 
 class Signal : public WithSemaphores {
  public:
   explicit Signal(const Setup& setup) : WithSemaphores{setup} {}
-  gl::Params params(Version version) override { return gl::SemaphoreSignal{list(version)}; }
+  op::Params params(Version version) override { return gl::SemaphoreSignal{list(version)}; }
 
  private:
   void after_launch(Version version) override {
-    stream().synchronize();
+    wait_for(subject().stream(Lane::main));
     EXPECT_EQ(timeline(version).host.value(), value(version)) << "the semaphore's value";
   }
 };
@@ -150,7 +161,7 @@ class Signal : public WithSemaphores {
 class Wait : public WithSemaphores {
  public:
   explicit Wait(const Setup& setup) : WithSemaphores{setup} {}
-  gl::Params params(Version version) override { return gl::SemaphoreWait{list(version)}; }
+  op::Params params(Version version) override { return gl::SemaphoreWait{list(version)}; }
 
  private:
   // The host signals whatever happens, so the wait cannot go unmet.
@@ -159,7 +170,7 @@ class Wait : public WithSemaphores {
     if (host.value() >= value(version)) return;
     host.signal(value(version) - 1);
     std::this_thread::sleep_for(std::chrono::nanoseconds{head_start_ns});
-    const CUresult state = gl::driver().StreamQuery(stream().handle());
+    const CUresult state = gl::driver().StreamQuery(subject().stream(Lane::main));
     for (const Version each : {Version::original, version}) timeline(each).host.signal(value(each));
     EXPECT_EQ(state, CUDA_ERROR_NOT_READY) << "the launch did not wait for the semaphore";
   }

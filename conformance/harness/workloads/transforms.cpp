@@ -21,15 +21,14 @@ class HostWork : public Workload {
  public:
   using Workload::Workload;
 
-  gl::Params params(Version version) override {
+  op::Params params(Version version) override {
     if (subcase() == 0) {
       return gl::HostCall{[version, from = src(version).span(), to = dst(version).span()] {
         Transform::of(version).apply(from.data<std::uint8_t>(), to.data<std::uint8_t>());
       }};
     }
     Job& job = jobs_.at(static_cast<std::size_t>(version));
-    job = {Transform::of(version), src(version).storage().data<std::uint8_t>(),
-           dst(version).storage().data<std::uint8_t>()};
+    job = {Transform::of(version), bytes_of(src(version)), bytes_of(dst(version))};
     return gl::HostCall{{run_job, &job}};
   }
 
@@ -39,6 +38,9 @@ class HostWork : public Workload {
     const std::uint8_t* from = nullptr;
     std::uint8_t* to = nullptr;
   };
+  static std::uint8_t* bytes_of(const Region& region) {
+    return reinterpret_cast<std::uint8_t*>(region.storage().address);
+  }
   static void CUDA_CB run_job(void* data) {
     const Job& job = *static_cast<Job*>(data);
     job.transform.apply(job.from, job.to);
@@ -60,19 +62,16 @@ void Transform::apply(const std::uint8_t* source, std::uint8_t* destination, boo
   }
 }
 
-gl::Kernel KernelWork::kernel_node(Version version) {
+op::Kernel KernelWork::kernel_node(Version version) {
   const Transform transform = Transform::of(version);
   const Launch& launch = launches_.at(static_cast<std::size_t>(version));
   const gl::Span from = src(version).span(transform.from);
   const gl::Span to = dst(version).span(transform.to);
-  gl::Kernel node{kernel(launch.function),
-                  launch.grid,
-                  launch.block,
-                  launch.shared_memory,
-                  {to, from, transform.size, transform.add},
-                  launch.attributes,
+  op::Kernel node{launch.function,      {to, from, transform.size, transform.add},
+                  launch.grid,          launch.block,
+                  launch.shared_memory, launch.attributes,
                   launch.packed};
-  if (node.function.parameters().size() == 1) {
+  if (node.function == "transform_struct") {
     const TransformArgs whole{to.data<std::uint8_t>(), from.data<std::uint8_t>(), transform.size,
                               transform.add};
     node.args = {gl::Argument{whole}.keeping(to, from)};

@@ -36,10 +36,10 @@ class KernelWork : public Workload {
   explicit KernelWork(const Setup& setup, const Launch& original = {}, const Launch& changed = {})
       : Workload{setup}, launches_{original, changed} {}
 
-  gl::Params params(Version version) override { return kernel_node(version); }
+  op::Params params(Version version) override { return kernel_node(version); }
 
  protected:
-  [[nodiscard]] gl::Kernel kernel_node(Version version);
+  [[nodiscard]] op::Kernel kernel_node(Version version);
   void model(Version version, Images& memory) const override;
 
  private:

@@ -76,6 +76,26 @@ Event new_event() {
   return event;
 }
 
+namespace {
+
+CUstream lasting_stream() {
+  CUstream stream{};
+  create_for_process([&] { stream = new_stream().release(); });
+  return stream;
+}
+
+}  // namespace
+
+CUstream main_stream() {
+  static CUstream stream = lasting_stream();
+  return stream;
+}
+
+CUstream side_stream() {
+  static CUstream stream = lasting_stream();
+  return stream;
+}
+
 Exec instantiate(CUgraph graph, cuuint64_t flags) {
   CUgraphExec exec{};
   CU_OK(GraphInstantiateWithFlags(&exec, graph, flags));
@@ -159,6 +179,12 @@ CUresult try_add(CUgraph graph, CUgraphNodeParams params, const Nodes& after) {
   return cu().GraphAddNode(&node, graph, after.data(), nullptr, after.size(), &params);
 }
 
+CUgraphNode add_node(CUgraph graph, CUgraphNodeParams& params, const Nodes& after) {
+  CUgraphNode node{};
+  CU_OK(GraphAddNode(&node, graph, after.data(), nullptr, after.size(), &params));
+  return node;
+}
+
 CUgraphNode add_empty(CUgraph graph, const Nodes& after) {
   CUgraphNode node{};
   CU_OK(GraphAddEmptyNode(&node, graph, after.data(), after.size()));
@@ -170,7 +196,8 @@ CUresult try_link(CUgraph graph, CUgraphNode from, CUgraphNode to, const CUgraph
 }
 
 void link(CUgraph graph, CUgraphNode from, CUgraphNode to, const CUgraphEdgeData& data) {
-  CU_OK(GraphAddDependencies(graph, &from, &to, &data, 1));
+  const bool plain = data.from_port == 0 && data.to_port == 0 && data.type == 0;
+  CU_OK(GraphAddDependencies(graph, &from, &to, plain ? nullptr : &data, 1));
 }
 
 CUgraphNodeParams allocation_params(std::size_t bytes) {
@@ -182,11 +209,12 @@ CUgraphNodeParams allocation_params(std::size_t bytes) {
   return params;
 }
 
-Allocation add_allocation(CUgraph graph, std::size_t bytes) {
-  CUgraphNodeParams params = allocation_params(bytes);
+Allocation add_allocation(CUgraph graph, std::size_t bytes, const Nodes& after) {
+  CUDA_MEM_ALLOC_NODE_PARAMS params{.poolProps = allocation_params(bytes).alloc.poolProps,
+                                    .bytesize = bytes};
   CUgraphNode node{};
-  CU_OK(GraphAddNode(&node, graph, nullptr, nullptr, 0, &params));
-  return {node, params.alloc.dptr};
+  CU_OK(GraphAddMemAllocNode(&node, graph, after.data(), after.size(), &params));
+  return {node, params.dptr};
 }
 
 CUgraphNode add_free(CUgraph graph, CUdeviceptr address, const Nodes& after) {
@@ -215,8 +243,7 @@ CUgraphNodeParams conditional_params(CUgraphConditionalHandle condition,
 Conditional add_conditional(CUgraph graph, CUgraphConditionalHandle condition,
                             CUgraphConditionalNodeType type, unsigned bodies, const Nodes& after) {
   CUgraphNodeParams params = conditional_params(condition, type, bodies);
-  CUgraphNode node{};
-  CU_OK(GraphAddNode(&node, graph, after.data(), nullptr, after.size(), &params));
+  CUgraphNode node = add_node(graph, params, after);
   return {node, {params.conditional.phGraph_out, params.conditional.phGraph_out + bodies}};
 }
 
@@ -231,7 +258,9 @@ Capture::Capture(CUstream stream, CUgraph graph, const Nodes& after, CUstreamCap
 
 Capture::~Capture() {
   try {
-    if (capture_status(stream_) != CU_STREAM_CAPTURE_STATUS_NONE) static_cast<void>(try_end());
+    if (!ended_ && capture_status(stream_) != CU_STREAM_CAPTURE_STATUS_NONE) {
+      static_cast<void>(try_end());
+    }
   } catch (const graphlet::Error& error) {
     ADD_FAILURE() << error.what();
   }
@@ -240,6 +269,7 @@ Capture::~Capture() {
 Graph Capture::end() {
   CUgraph graph{};
   CU_OK(StreamEndCapture(stream_, &graph));
+  ended_ = true;
   if (target_ == nullptr) return Graph{graph};
   EXPECT_EQ(graph, target_) << "a capture into a graph ended with another";
   return {};

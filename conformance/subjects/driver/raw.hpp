@@ -74,6 +74,9 @@ using Nodes = std::vector<CUgraphNode>;
 [[nodiscard]] Graph new_graph();
 [[nodiscard]] Stream new_stream(unsigned flags = CU_STREAM_NON_BLOCKING);
 [[nodiscard]] Event new_event();
+/// Two streams that last for the process. A cell leaves them idle and not capturing.
+[[nodiscard]] CUstream main_stream();
+[[nodiscard]] CUstream side_stream();
 
 [[nodiscard]] Exec instantiate(CUgraph graph, cuuint64_t flags = 0);
 /// These give only the verdict, and destroy what they made.
@@ -92,6 +95,8 @@ using Nodes = std::vector<CUgraphNode>;
 /// Parameters of that type, with every other byte zero.
 [[nodiscard]] CUgraphNodeParams blank(CUgraphNodeType type);
 [[nodiscard]] CUresult try_add(CUgraph graph, CUgraphNodeParams params, const Nodes& after = {});
+/// With cuGraphAddNode, which writes its results to `params`.
+CUgraphNode add_node(CUgraph graph, CUgraphNodeParams& params, const Nodes& after = {});
 CUgraphNode add_empty(CUgraph graph, const Nodes& after = {});
 [[nodiscard]] CUresult try_link(CUgraph graph, CUgraphNode from, CUgraphNode to,
                                 const CUgraphEdgeData& data = {});
@@ -106,7 +111,7 @@ struct Allocation {
   CUdeviceptr address;
 };
 [[nodiscard]] CUgraphNodeParams allocation_params(std::size_t bytes);
-Allocation add_allocation(CUgraph graph, std::size_t bytes);
+Allocation add_allocation(CUgraph graph, std::size_t bytes, const Nodes& after = {});
 CUgraphNode add_free(CUgraph graph, CUdeviceptr address, const Nodes& after = {});
 
 /// A condition that starts each launch with `value`.
@@ -142,6 +147,7 @@ class Capture {
  private:
   CUstream stream_;
   CUgraph target_ = nullptr;
+  bool ended_ = false;
 };
 
 [[nodiscard]] CUstreamCaptureStatus capture_status(CUstream stream);

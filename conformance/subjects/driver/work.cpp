@@ -19,9 +19,15 @@ CUresult Work::update_generic(CUgraphExec exec, CUgraphNode node) const {
 }
 
 CUgraphNode add(CUgraph graph, const Work& work, const Nodes& after) {
-  CUgraphNodeParams params = work.params();
   CUgraphNode node{};
-  CU_OK(GraphAddNode(&node, graph, after.data(), nullptr, after.size(), &params));
+  graphlet::check(work.add_typed(&node, graph, after), "add a node");
+  work.set_attributes(node);
+  return node;
+}
+
+CUgraphNode add_generic(CUgraph graph, const Work& work, const Nodes& after) {
+  CUgraphNodeParams params = work.params();
+  CUgraphNode node = add_node(graph, params, after);
   work.set_attributes(node);
   return node;
 }
@@ -92,6 +98,53 @@ bool Copy::is_in(CUgraphNode node) const {
 }
 
 CUresult Copy::issue(CUstream stream) const { return cu().Memcpy3DAsync(this, stream); }
+
+namespace {
+
+/// Whether it is one row, and starts where its pointers do. Only an array may have an offset.
+bool is_linear(const CUDA_MEMCPY3D& c) {
+  return c.Height == 1 && c.Depth == 1 && c.srcY + c.srcZ + c.dstY + c.dstZ == 0 &&
+         (c.srcXInBytes == 0 || c.srcArray != nullptr) &&
+         (c.dstXInBytes == 0 || c.dstArray != nullptr) && c.srcPitch + c.dstPitch == 0;
+}
+
+}  // namespace
+
+CUresult Copy::capture_generic(CUstream stream) const {
+  const bool unified =
+      srcMemoryType == CU_MEMORYTYPE_UNIFIED && dstMemoryType == CU_MEMORYTYPE_UNIFIED;
+  return unified && is_linear(*this) ? cu().MemcpyAsync(dstDevice, srcDevice, WidthInBytes, stream)
+                                     : issue(stream);
+}
+
+CUresult Copy::capture_typed(CUstream stream) const {
+  if (Height > 1 && Depth == 1 && srcZ + dstZ == 0) {
+    const CUDA_MEMCPY2D rows{srcXInBytes, srcY,          srcMemoryType, srcHost,
+                             srcDevice,   srcArray,      srcPitch,      dstXInBytes,
+                             dstY,        dstMemoryType, dstHost,       dstDevice,
+                             dstArray,    dstPitch,      WidthInBytes,  Height};
+    return cu().Memcpy2DAsync(&rows, stream);
+  }
+  const auto goes = [&](CUmemorytype from, CUmemorytype to) {
+    return is_linear(*this) && srcMemoryType == from && dstMemoryType == to;
+  };
+  if (goes(CU_MEMORYTYPE_HOST, CU_MEMORYTYPE_DEVICE)) {
+    return cu().MemcpyHtoDAsync(dstDevice, srcHost, WidthInBytes, stream);
+  }
+  if (goes(CU_MEMORYTYPE_DEVICE, CU_MEMORYTYPE_HOST)) {
+    return cu().MemcpyDtoHAsync(dstHost, srcDevice, WidthInBytes, stream);
+  }
+  if (goes(CU_MEMORYTYPE_DEVICE, CU_MEMORYTYPE_DEVICE)) {
+    return cu().MemcpyDtoDAsync(dstDevice, srcDevice, WidthInBytes, stream);
+  }
+  if (goes(CU_MEMORYTYPE_HOST, CU_MEMORYTYPE_ARRAY)) {
+    return cu().MemcpyHtoAAsync(dstArray, dstXInBytes, srcHost, WidthInBytes, stream);
+  }
+  if (goes(CU_MEMORYTYPE_ARRAY, CU_MEMORYTYPE_HOST)) {
+    return cu().MemcpyAtoHAsync(dstHost, srcArray, srcXInBytes, WidthInBytes, stream);
+  }
+  return capture_generic(stream);
+}
 
 // Memsets
 
@@ -195,8 +248,12 @@ bool EventRecord::is_in(CUgraphNode node) const {
 
 CUresult EventRecord::issue(CUstream stream) const {
   const bool direct = capture_status(stream) == CU_STREAM_CAPTURE_STATUS_NONE;
-  return cu().EventRecordWithFlags(event, stream,
-                                   direct ? CU_EVENT_RECORD_DEFAULT : CU_EVENT_RECORD_EXTERNAL);
+  return direct ? cu().EventRecordWithFlags(event, stream, CU_EVENT_RECORD_DEFAULT)
+                : capture_typed(stream);
+}
+
+CUresult EventRecord::capture_typed(CUstream stream) const {
+  return cu().EventRecordWithFlags(event, stream, CU_EVENT_RECORD_EXTERNAL);
 }
 
 CUgraphNodeParams EventWait::params() const {
@@ -225,8 +282,12 @@ bool EventWait::is_in(CUgraphNode node) const {
 
 CUresult EventWait::issue(CUstream stream) const {
   const bool direct = capture_status(stream) == CU_STREAM_CAPTURE_STATUS_NONE;
-  return cu().StreamWaitEvent(stream, event,
-                              direct ? CU_EVENT_WAIT_DEFAULT : CU_EVENT_WAIT_EXTERNAL);
+  return direct ? cu().StreamWaitEvent(stream, event, CU_EVENT_WAIT_DEFAULT)
+                : capture_typed(stream);
+}
+
+CUresult EventWait::capture_typed(CUstream stream) const {
+  return cu().StreamWaitEvent(stream, event, CU_EVENT_WAIT_EXTERNAL);
 }
 
 // Batches of memory operations

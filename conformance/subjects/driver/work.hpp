@@ -1,8 +1,10 @@
 // The work of one node, which can be given to the driver in each of the ways that it takes work.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <type_traits>
 #include <vector>
@@ -37,6 +39,9 @@ class Work {
   [[nodiscard]] virtual bool is_in(CUgraphNode node) const = 0;
   /// Puts the same work in a stream, where a capture makes one node of it.
   virtual CUresult issue(CUstream stream) const = 0;
+  /// The same in a stream that is capturing, by the most and the least specific call that fits.
+  virtual CUresult capture_typed(CUstream stream) const { return issue(stream); }
+  virtual CUresult capture_generic(CUstream stream) const { return capture_typed(stream); }
 
   CUresult set_generic(CUgraphNode node) const;
   CUresult update_generic(CUgraphExec exec, CUgraphNode node) const;
@@ -44,7 +49,9 @@ class Work {
   AtGate at_gate = AtGate::ignores;
 };
 
+/// By the typed call, which is the older and the more widely implemented.
 CUgraphNode add(CUgraph graph, const Work& work, const Nodes& after = {});
+CUgraphNode add_generic(CUgraph graph, const Work& work, const Nodes& after = {});
 [[nodiscard]] Graph graph_of(const Work& work);
 void issue(const Work& work, CUstream stream);
 
@@ -55,6 +62,8 @@ struct Argument {
   // NOLINTNEXTLINE(bugprone-sizeof-expression): a handle is passed as the pointer that it is
   Argument(const T& value) : bytes{reinterpret_cast<const char*>(&value), sizeof(T)} {}
   Argument(const Place& place) : Argument{place.address} {}
+  explicit Argument(std::span<const std::byte> all)
+      : bytes{reinterpret_cast<const char*>(all.data()), all.size()} {}
 
   std::string bytes;
 };
@@ -74,10 +83,13 @@ class Kernel final : public Work {
       : name{std::move(name)}, arguments(std::move(arguments)) {}
   CTS_RAW_WORK_OVERRIDES;
   void set_attributes(CUgraphNode node) const override;
+  CUresult capture_generic(CUstream stream) const override;
 
   /// The value of an attribute, which from now on is set; at first, to zero.
   CUlaunchAttributeValue& attribute(CUlaunchAttributeID id);
   [[nodiscard]] CUDA_KERNEL_NODE_PARAMS typed() const;
+  /// The bytes of arguments like this kernel's, in what a getter gave. None if they are not there.
+  [[nodiscard]] std::vector<std::string> arguments_in(void** list, void** extra) const;
 
   std::string name;
   std::vector<Argument> arguments;
@@ -98,6 +110,8 @@ struct Copy final : Work, CUDA_MEMCPY3D {
   /// One-dimensional, until Height or Depth is raised.
   Copy(const Place& dst, const Place& src, std::size_t bytes);
   CTS_RAW_WORK_OVERRIDES;
+  CUresult capture_typed(CUstream stream) const override;
+  CUresult capture_generic(CUstream stream) const override;
 
   void to(const Place& dst);
   void from(const Place& src);
@@ -116,6 +130,7 @@ struct Callback final : Work, CUDA_HOST_NODE_PARAMS {
 struct EventRecord final : Work {
   explicit EventRecord(CUevent event) : event{event} {}
   CTS_RAW_WORK_OVERRIDES;
+  CUresult capture_typed(CUstream stream) const override;
 
   CUevent event;
 };
@@ -123,6 +138,7 @@ struct EventRecord final : Work {
 struct EventWait final : Work {
   explicit EventWait(CUevent event) : event{event} {}
   CTS_RAW_WORK_OVERRIDES;
+  CUresult capture_typed(CUstream stream) const override;
 
   CUevent event;
 };

@@ -1,34 +1,11 @@
 // Work that is a kernel.
 #include <algorithm>
-#include <cstring>
-#include <map>
 
+#include "harness/code.hpp"
 #include "subjects/driver/work.hpp"
 
 namespace cts::raw {
 namespace {
-
-struct LoadedKernel {
-  CUkernel kernel;
-  CUfunction function;
-};
-
-const LoadedKernel& load_kernel(const std::string& name) {
-  static CUlibrary library = nullptr;
-  static std::map<std::string, LoadedKernel> loaded;
-  if (const auto found = loaded.find(name); found != loaded.end()) return found->second;
-
-  LoadedKernel result{};
-  create_for_process([&] {
-    const ThreadMode relaxed{CU_STREAM_CAPTURE_MODE_RELAXED};  // The first use may be in a capture.
-    if (library == nullptr) {
-      CU_OK(LibraryLoadData(&library, kernel_image(), nullptr, nullptr, 0, nullptr, nullptr, 0));
-    }
-    CU_OK(LibraryGetKernel(&result.kernel, library, name.c_str()));
-    CU_OK(KernelGetFunction(&result.function, result.kernel));
-  });
-  return loaded[name] = result;
-}
 
 /// Where each argument starts in a packed buffer. Ours are aligned to their size, up to 8.
 std::vector<std::size_t> packed_offsets(const std::vector<Argument>& arguments) {
@@ -47,6 +24,11 @@ const char* packed_buffer(void** extra) {
     if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER) return static_cast<const char*>(extra[1]);
   }
   return nullptr;
+}
+
+/// A launch takes a CUkernel in the place of a function.
+CUfunction launched_function(const CUDA_KERNEL_NODE_PARAMS& given) {
+  return given.func != nullptr ? given.func : reinterpret_cast<CUfunction>(given.kern);
 }
 
 }  // namespace
@@ -132,28 +114,38 @@ bool Kernel::is_in(CUgraphNode node) const {
       read.sharedMemBytes != shared_bytes) {
     return false;
   }
-  if (arguments.empty()) return true;
-  if (packed ? read.extra == nullptr || packed_buffer(read.extra) == nullptr
-             : read.kernelParams == nullptr) {
-    return false;
-  }
-  const std::vector<std::size_t> offsets = packed_offsets(arguments);
-  for (std::size_t i = 0; i < arguments.size(); ++i) {
-    const void* value = packed ? packed_buffer(read.extra) + offsets[i] : read.kernelParams[i];
-    const std::string& bytes = arguments[i].bytes;
-    if (std::memcmp(value, bytes.data(), bytes.size()) != 0) return false;
-  }
-  return true;
+  return std::ranges::equal(arguments_in(read.kernelParams, read.extra), arguments, {}, {},
+                            &Argument::bytes);
 }
 
+std::vector<std::string> Kernel::arguments_in(void** list, void** extra) const {
+  const char* const buffer = packed && extra != nullptr ? packed_buffer(extra) : nullptr;
+  if (packed ? buffer == nullptr : list == nullptr) return {};
+  const std::vector<std::size_t> offsets = packed_offsets(arguments);
+  std::vector<std::string> found;
+  found.reserve(arguments.size());
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    found.emplace_back(packed ? buffer + offsets[i] : static_cast<const char*>(list[i]),
+                       arguments[i].bytes.size());
+  }
+  return found;
+}
+
+// Only cuLaunchKernelEx takes attributes.
 CUresult Kernel::issue(CUstream stream) const {
+  if (!attributes_.empty()) return capture_generic(stream);
+  const CUDA_KERNEL_NODE_PARAMS given = typed();
+  return cu().LaunchKernel(launched_function(given), grid.x, grid.y, grid.z, block.x, block.y,
+                           block.z, shared_bytes, stream, given.kernelParams, given.extra);
+}
+
+CUresult Kernel::capture_generic(CUstream stream) const {
   const CUDA_KERNEL_NODE_PARAMS given = typed();
   std::vector<CUlaunchAttribute> attributes = attributes_;
   const CUlaunchConfig config{
       grid.x,  grid.y,       grid.z, block.x,           block.y,
       block.z, shared_bytes, stream, attributes.data(), static_cast<unsigned>(attributes.size())};
-  CUfunction function = context_free ? reinterpret_cast<CUfunction>(given.kern) : given.func;
-  return cu().LaunchKernelEx(&config, function, given.kernelParams, given.extra);
+  return cu().LaunchKernelEx(&config, launched_function(given), given.kernelParams, given.extra);
 }
 
 Kernel store(CUdeviceptr word, std::uint32_t value) { return {"store", {word, value}}; }
