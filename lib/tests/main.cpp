@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <cstdlib>
+#include <cstring>
 #include <graphlet/device.hpp>
 #include <graphlet/error.hpp>
 #include <iostream>
@@ -20,6 +21,9 @@ int main(int argc, char** argv) {
     std::cerr << error.what() << '\n';
     const bool no_gpu =
         error.code() == CUDA_ERROR_FILE_NOT_FOUND || error.code() == CUDA_ERROR_NO_DEVICE;
-    return no_gpu && std::getenv("GRAPHLET_REQUIRE_GPU") == nullptr ? skipped : EXIT_FAILURE;
+    const char* const required = std::getenv("GRAPHLET_REQUIRE_GPU");
+    const bool optional =
+        required == nullptr || *required == '\0' || std::strcmp(required, "0") == 0;
+    return no_gpu && optional ? skipped : EXIT_FAILURE;
   }
 }
