@@ -8,8 +8,10 @@ may_install=true
 # A job runs without the needs that end in "?". They are installed along with any others, but
 # never cost a trip to the network of their own.
 build_needs=(compiler meson ninja pkg-config gtest gmock cli11 json fmt toolkit 'vulkan?')
+# Only some tests need these, and they show as SKIP without them.
+test_tools=(benchmark cmake git lcov pytest 'browser?' 'valgrind?')
 # shellcheck disable=SC2034  # for the scripts that source this one
-test_needs=("${build_needs[@]}" benchmark cmake git lcov pytest 'browser?' 'valgrind?')
+test_needs=("${build_needs[@]}" "${test_tools[@]}")
 
 declare -A packages=(
   [benchmark]=libbenchmark-dev
