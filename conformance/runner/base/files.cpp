@@ -1,6 +1,7 @@
 #include "runner/base/files.hpp"
 
 #include <fmt/core.h>
+#include <iconv.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,6 +12,7 @@
 #include <filesystem>
 #include <memory>
 #include <stdexcept>
+#include <utility>
 
 namespace cts {
 namespace {
@@ -24,20 +26,19 @@ std::runtime_error file_error(std::string_view action, const std::string& path, 
   return std::runtime_error{fmt::format("cannot {} {}: {}", action, path, std::strerror(code))};
 }
 
-/// Windows editors and shells save UTF-16. Surrogate pairs, which no field needs, stay unpaired.
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-  std::string text;
-  for (std::size_t i = 0; i + 1 < bytes.size(); i += 2) {
-    const unsigned high = static_cast<unsigned char>(bytes[big_endian ? i : i + 1]);
-    const unsigned code = high << 8U | static_cast<unsigned char>(bytes[big_endian ? i + 1 : i]);
-    if (code < 0x80) {
-      text += static_cast<char>(code);
-      continue;
-    }
-    if (code >= 0x800) text += static_cast<char>(0xe0U | code >> 12U);
-    text += static_cast<char>((code >= 0x800 ? 0x80U : 0xc0U) | (code >> 6U & 0x3fU));
-    text += static_cast<char>(0x80U | (code & 0x3fU));
-  }
+/// Windows editors and shells save UTF-16, with a byte order mark.
+std::string from_utf16(std::string bytes, const std::string& path) {
+  iconv_t converter = iconv_open("UTF-8", "UTF-16");
+  if (converter == reinterpret_cast<iconv_t>(-1)) throw file_error("decode the UTF-16 of", path);
+  std::string text(bytes.size() / 2 * 3, '\0');
+  char* in = bytes.data();
+  char* out = text.data();
+  std::size_t unread = bytes.size();
+  std::size_t room = text.size();
+  iconv(converter, &in, &unread, &out, &room);
+  iconv_close(converter);
+  if (unread > 0) throw file_error("decode the UTF-16 of", path, EILSEQ);
+  text.resize(text.size() - room);
   return text;
 }
 
@@ -62,7 +63,7 @@ std::string read_text(const std::string& path, std::size_t limit_mib) {
   if (std::ferror(file.get()) != 0) throw file_error("read", path);
 
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
-    text = from_utf16(text, text[0] == '\xfe');
+    text = from_utf16(std::move(text), path);
   }
   if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
   return text;
@@ -83,6 +84,18 @@ void write_atomically(const std::string& path, std::string_view text) {
   const int cause = errno;
   if (!special) std::remove(draft.c_str());
   throw file_error("write", path, cause);
+}
+
+void remove_file(const std::string& path) {
+  std::error_code ignored;
+  if (std::filesystem::is_regular_file(path, ignored) && std::remove(path.c_str()) != 0) {
+    throw file_error("remove", path);
+  }
+}
+
+bool is_same_file(const std::string& one, const std::string& other) {
+  std::error_code ignored;
+  return std::filesystem::equivalent(one, other, ignored);
 }
 
 void prepare_folder(const std::string& path) {

@@ -1,7 +1,9 @@
 #include "runner/base/text.hpp"
 
 #include <fmt/core.h>
+#include <fnmatch.h>
 
+#include <cctype>
 #include <charconv>
 
 namespace cts {
@@ -28,27 +30,23 @@ std::size_t printable_length(std::string_view text) {
 }  // namespace
 
 bool glob_matches(std::string_view pattern, std::string_view text) {
-  // Only the latest * is ever widened, which keeps the match from going exponential.
-  std::size_t p = 0;
-  std::size_t t = 0;
-  std::size_t after_star = 0;
-  std::size_t swallowed = 0;
-  while (t < text.size()) {
-    if (p < pattern.size() && pattern[p] == '*') {
-      after_star = ++p;
-      if (p == pattern.size()) return true;
-      swallowed = t;
-    } else if (p < pattern.size() && (pattern[p] == '?' || pattern[p] == text[t])) {
-      ++p;
-      ++t;
-    } else if (after_star != 0) {
-      p = after_star;
-      t = ++swallowed;
-    } else {
-      return false;
-    }
+  std::string escaped;  // To us, a bracket and a backslash are plain text.
+  for (const char c : pattern) {
+    if (c == '[' || c == '\\') escaped += '\\';
+    escaped += c;
   }
-  return pattern.find_first_not_of('*', p) == std::string_view::npos;
+  return fnmatch(escaped.c_str(), std::string{text}.c_str(), 0) == 0;
+}
+
+bool has_word(std::string_view text, std::string_view word) {
+  const auto in_word = [&](std::size_t at) {
+    return at < text.size() &&
+           (std::isalnum(static_cast<unsigned char>(text[at])) != 0 || text[at] == '_');
+  };
+  for (std::size_t at = 0; (at = text.find(word, at)) != std::string_view::npos; ++at) {
+    if ((at == 0 || !in_word(at - 1)) && !in_word(at + word.size())) return true;
+  }
+  return false;
 }
 
 std::vector<std::string_view> split(std::string_view text, char separator) {
@@ -85,6 +83,20 @@ std::string printable(std::string_view text) {
   }
   return result;
 }
+
+std::string one_line(std::string_view text) {
+  std::string line = printable(text);
+  if (line.find('\n') == std::string::npos) return line;
+  return joined(split(line, '\n'), "\\x0a");
+}
+
+std::string clipped(std::string_view text, std::size_t bytes) {
+  if (text.size() <= bytes) return std::string{text};
+  while (bytes > 0 && (text[bytes] & 0xc0) == 0x80) --bytes;  // Never inside a character.
+  return std::string{text.substr(0, bytes)} + "...";
+}
+
+std::string_view first_line(std::string_view text) { return text.substr(0, text.find('\n')); }
 
 std::string markup_escaped(std::string_view text) {
   std::string result;

@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>
+#include <unistd.h>
 
+#include <cstdio>
+#include <cstdlib>
 #include <optional>
 #include <stdexcept>
 
@@ -21,10 +24,13 @@ void run_alone_or_skip(Executor& executor, const CellSpec& cell, bool opt_in) {
     GTEST_SKIP() << "it needs a process of its own: select it alone, or use `graphlet-cts run`";
   }
   executor.run(cell);
-  if (!testing::Test::HasFailure()) return;
-  for (const Rule* rule : cell.rules) {
-    fmt::print("Rule {}: {} ({})\n", rule->name, rule->sentence, rule->source);
-  }
+}
+
+void fail_an_exit_inside_a_cell() {
+  if (testing::UnitTest::GetInstance()->current_test_info() == nullptr) return;
+  std::fputs("graphlet-cts: the process exited inside a cell\n", stderr);
+  std::fflush(stdout);
+  _exit(1);
 }
 
 }  // namespace
@@ -41,12 +47,15 @@ int run_in_process(const std::string& driver_choice, std::uint64_t seed, bool op
   const StartedDriver driver = start_driver(driver_choice);
   executor.emplace(driver.context, seed);
   fmt::print("Running on {}\n", describe(driver.info));
+  std::atexit(fail_an_exit_inside_a_cell);
   const int status = RUN_ALL_TESTS();
   if (testing::UnitTest::GetInstance()->test_to_run_count() == 0) {
     throw std::runtime_error{"the filter matches no cell"};
   }
   fmt::print("Ran on {}\n", describe(driver.info));
-  return status;
+  if (status != 0 || testing::UnitTest::GetInstance()->successful_test_count() > 0) return status;
+  std::puts("UNTESTED: no cell passed");
+  return 1;
 }
 
 }  // namespace cts

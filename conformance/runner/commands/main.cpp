@@ -3,15 +3,16 @@
 #include <gtest/gtest.h>
 
 #include <CLI/CLI.hpp>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <functional>
 
-#include "runner/base/files.hpp"
 #include "runner/base/locations.hpp"
 #include "runner/base/text.hpp"
 #include "runner/commands/faults_command.hpp"
 #include "runner/commands/in_process.hpp"
+#include "runner/commands/merge_command.hpp"
 #include "runner/commands/random_command.hpp"
 #include "runner/commands/run.hpp"
 #include "runner/config.hpp"
@@ -19,10 +20,8 @@
 #include "runner/execution/worker.hpp"
 #include "runner/reports/compare.hpp"
 #include "runner/reports/reports.hpp"
-#include "runner/reports/terminal.hpp"
 #include "runner/reports/update_rules.hpp"
 #include "runner/results/baseline.hpp"
-#include "runner/results/merge.hpp"
 #include "runner/results/results_file.hpp"
 
 namespace cts {
@@ -88,9 +87,12 @@ class CommandLine {
     try {
       app_.parse(static_cast<int>(ours.size()), ours.data());
     } catch (const CLI::ParseError& error) {
-      return app_.exit(error) == 0 ? as_expected : could_not_run;
+      if (app_.exit(error) == 0) return as_expected;
+      discard_earlier_report();
+      return could_not_run;
     }
     if (action_ && theirs.size() > 1) {
+      discard_earlier_report();
       throw std::runtime_error{fmt::format("{} works only without a subcommand", theirs[1])};
     }
     int count = static_cast<int>(theirs.size());
@@ -101,6 +103,14 @@ class CommandLine {
   }
 
  private:
+  /// A script that goes on after a bad option must not find the verdict of an earlier run.
+  void discard_earlier_report() {
+    const CLI::App& run = *app_.get_subcommand("run");
+    if (run.count() == 0 || run.count("--no-report") > 0) return;
+    const std::vector<std::string>& out = run.get_option("--out")->results();
+    discard_reports(out.empty() ? locations().reports : out.back());
+  }
+
   CLI::App& add_command(const char* name, const char* summary, std::function<int()> action) {
     CLI::App& command = *app_.add_subcommand(name, summary);
     command.footer("");
@@ -148,9 +158,8 @@ class CommandLine {
     CLI::App& run = add_command("run", "Run the suite and write its reports", [this] {
       try {
         const Results results = run_suite(run_);
-        if (results.red()) return something_red;
-        const bool all_skipped = results.count(Outcome::skip) == results.cells.size();
-        return skip_status_ && all_skipped ? nothing_ran : as_expected;
+        if (results.green()) return as_expected;
+        return !results.red() && skip_status_ && !gpu_is_required() ? nothing_ran : something_red;
       } catch (const NoGpu& error) {
         if (!skip_status_ || gpu_is_required()) throw;
         std::puts(error.what());
@@ -173,7 +182,8 @@ class CommandLine {
            "Run the cells in a random order")
         ->type_name("SEED");
     run.add_option("--max-reruns", run_.max_reruns, "Red cells to run again, each alone (25)");
-    run.add_flag("--keep-going", run_.keep_going, "Go on even if the driver fails everything");
+    run.add_flag("--keep-going", run_.keep_going,
+                 "Go on even if the driver fails everything, or keeps hanging");
     run.add_option("--expectations", run_.expectations, "Known failures, besides the suite's own")
         ->type_name("FILE");
     run.add_option("--write-expectations", run_.write_expectations,
@@ -181,16 +191,12 @@ class CommandLine {
         ->type_name("FILE");
     run.add_option("--agree-with", run_.agree_with, "Fail the cells that differ from a baseline")
         ->type_name("PATH");
-    run.add_flag("--skip-status", skip_status_, "Exit 77 if there is no GPU or all cells skip");
+    run.add_flag("--skip-status", skip_status_, "Exit 77 if there is no GPU or most cells skip");
   }
 
   void add_merge() {
     CLI::App& merge = add_command("merge", "Join the shards of a run into one report", [this] {
-      const Results results = merge_shards(files_);
-      const std::string out = run_.out.empty() ? locations().reports : run_.out;
-      prepare_folder(out);
-      Terminal{}.summarize(results, write_reports(results, out));
-      return results.red() ? something_red : as_expected;
+      return run_merge(files_, run_.out) ? as_expected : something_red;
     });
     merge.add_option("SHARD", files_, "A results.json, or its folder")->required()->type_name("");
     add_out_option(merge, "For results.json, junit.xml and index.html");
@@ -199,7 +205,7 @@ class CommandLine {
   void add_compare() {
     CLI::App& command = add_command("compare", "Say what changed; exit 1 if for the worse", [this] {
       const Results old_run = read_results(files_[0]);
-      const Comparison comparison = compare(old_run, read_results(files_[1]), max_lines_);
+      const Comparison comparison = compare(old_run, read_results(files_[1]), compare_);
       std::fputs(comparison.text.c_str(), stdout);
       return comparison.worse ? something_red : as_expected;
     });
@@ -207,7 +213,9 @@ class CommandLine {
         ->required()
         ->expected(2)
         ->type_name("");
-    command.add_option("--max-lines", max_lines_, "Lines for each kind of change (20)");
+    command.add_option("--max-lines", compare_.max_lines, "Lines for each kind of change (20)");
+    command.add_flag("--partial", compare_.partial,
+                     "The new run may be a shard, or filtered, or lack --opt-in");
   }
 
   void add_baseline() {
@@ -215,7 +223,7 @@ class CommandLine {
       const Results results = files_.empty() ? run_suite({.driver = "cuda", .no_report = true})
                                              : read_results(files_[0]);
       const std::string folder = run_.out.empty() ? locations().baselines : run_.out;
-      fmt::print("Wrote {}\n{}\n", write_baseline(results, folder), verdict(results));
+      fmt::print("Wrote {}\n{}\n", write_baseline(results, folder, base_), verdict(results));
       return results.red() ? something_red : as_expected;
     });
     baseline
@@ -223,6 +231,9 @@ class CommandLine {
         ->expected(0, 1)
         ->type_name("");
     add_out_option(baseline, "The folder for the file");
+    baseline
+        .add_option("--base", base_, "Write only what differs from this baseline, in that folder")
+        ->type_name("FILE");
   }
 
   void add_random() {
@@ -299,7 +310,8 @@ class CommandLine {
   bool by_programs_ = false;
   bool skip_status_ = false;
   std::vector<std::string> files_;
-  std::size_t max_lines_ = 20;
+  CompareOptions compare_;
+  std::string base_;
 };
 
 }  // namespace
@@ -307,10 +319,14 @@ class CommandLine {
 
 int main(int argc, char** argv) {
   try {
-    return cts::CommandLine{}.execute(argc, argv);
+    // A write past `ulimit -f` then fails like any other.
+    std::signal(SIGXFSZ, [](int /*signal*/) {});
+    const int status = cts::CommandLine{}.execute(argc, argv);
+    if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return status;
+    throw std::runtime_error{"cannot write to standard output"};
   } catch (const std::exception& error) {
     std::fflush(stdout);
-    fmt::print(stderr, "graphlet-cts: {}\n", cts::printable(error.what()));
+    std::fprintf(stderr, "graphlet-cts: %s\n", cts::printable(error.what()).c_str());
     return cts::could_not_run;
   }
 }

@@ -8,25 +8,24 @@
 #include <chrono>
 #include <ctime>
 #include <filesystem>
+#include <map>
+#include <utility>
 
 #include "runner/base/files.hpp"
 #include "runner/base/locations.hpp"
 #include "runner/base/text.hpp"
+#include "runner/commands/patience.hpp"
 #include "runner/config.hpp"
 #include "runner/execution/supervisor.hpp"
 #include "runner/reports/reports.hpp"
 #include "runner/reports/terminal.hpp"
 #include "runner/results/baseline.hpp"
+#include "runner/results/causes.hpp"
 #include "runner/results/expectations.hpp"
+#include "runner/trace/call_trace.hpp"
 
 namespace cts {
 namespace {
-
-/// A run ends early if this many failures come before any pass. A cell that costs a worker counts
-/// as several, and one that costs a timeout as more.
-constexpr std::size_t patience = 60;
-constexpr std::size_t lost_worker_weight = 3;
-constexpr std::size_t timeout_weight = 12;
 
 /// A cell in a process of its own is nearly all the driver's start, which leaves the GPU idle.
 constexpr std::size_t starts_at_once = 4;
@@ -54,17 +53,22 @@ std::size_t default_jobs(const DriverInfo& driver, std::size_t cells) {
   return std::clamp<std::size_t>(cells / 200, 1, CPU_COUNT(&cpus));
 }
 
-std::string command_for_one_cell(const RunOptions& options, const DriverInfo& driver) {
+std::string program_word() { return shell_quoted(shortened(locations().program)); }
+
+/// The options that decide how a cell behaves.
+std::string cell_options(const RunOptions& options, const DriverInfo& driver) {
   std::string choice = options.driver;
   if (choice == "auto") choice = driver.kind == "reference" ? "reference" : "cuda";
-  std::string command =
-      fmt::format("{} run --no-report --driver {}", shell_quoted(shortened(locations().program)),
-                  shell_quoted(choice));
-  if (options.seed != 0) command += fmt::format(" --seed {}", options.seed);
+  std::string words = "--driver " + shell_quoted(choice);
+  if (options.seed != 0) words += fmt::format(" --seed {}", options.seed);
+  return options.opt_in ? words + " --opt-in" : words;
+}
+
+std::string command_for_one_cell(const RunOptions& options, const DriverInfo& driver) {
+  std::string command = program_word() + " run --no-report " + cell_options(options, driver);
   if (options.timeout != RunOptions{}.timeout) {
     command += fmt::format(" --timeout {:g}", options.timeout);
   }
-  if (options.opt_in) command += " --opt-in";
   for (const auto& file : options.expectations) command += " --expectations " + shell_quoted(file);
   for (const auto& file : options.agree_with) command += " --agree-with " + shell_quoted(file);
   return command + " --filter";
@@ -80,12 +84,15 @@ Results blank_results(const RunOptions& options, const Selected& selected, Drive
       .shard = selected.shard,
       .started = utc_now()};
   results.command = command_for_one_cell(options, results.driver);
+  results.reproduce = {program_word() + " reproduce",
+                       cell_options(options, results.driver) + " --out repro"};
   for (const CellSpec* cell : selected.other_shards) results.other_shards.push_back(cell->name);
   results.cells.reserve(selected.cells.size());
   for (const CellSpec* cell : selected.cells) {
     CellResult& result = results.cells.emplace_back();
     result.name = cell->name;
     result.message = "the run ended before this cell reported";
+    result.cause = "the run ended early";
     result.link = printable(cell->link);
     for (const Rule* rule : cell->rules) {
       result.rules.emplace_back(rule->name);
@@ -98,11 +105,11 @@ Results blank_results(const RunOptions& options, const Selected& selected, Drive
 
 class SuiteRun : public Observer {
  public:
-  explicit SuiteRun(const RunOptions& options)
+  SuiteRun(const RunOptions& options, std::string out)
       : options_{&options},
         selected_{select_cells(options.selection)},
         agreement_{options.agree_with},
-        out_{options.out.empty() ? locations().reports : options.out},
+        out_{std::move(out)},
         supervision_{.worker_arguments = {"worker", "--driver=" + options.driver,
                                           fmt::format("--seed={}", options.seed)},
                      .timeout = options.timeout} {
@@ -112,6 +119,7 @@ class SuiteRun : public Observer {
 
   Results run() {
     catch_interruptions();
+    if (!options_->no_report) discard_reports(out_);
     results_ = blank_results(*options_, selected_, probe_driver(supervision_));
     if (!options_->no_report) prepare_folder(out_);
     terminal_.say(fmt::format("Graphlet {}: {} on {}", results_.suite_version,
@@ -125,7 +133,8 @@ class SuiteRun : public Observer {
     return std::move(results_);
   }
 
-  void finished(const CellSpec& cell, CellResult result, bool cost_a_worker) override {
+  void finished(const CellSpec& cell, CellReport report) override {
+    CellResult& result = report.result;
     agreement_.judge(result);  // First, so that an expectation can cover a disagreement.
     expectations_.judge(result, results_.driver);
     CellResult& entry = entry_of(cell);
@@ -133,33 +142,33 @@ class SuiteRun : public Observer {
       entry.alone = result.outcome;
       return;
     }
-    entry.outcome = result.outcome;
-    entry.message = std::move(result.message);
-    entry.notes = std::move(result.notes);
-    entry.seconds = result.seconds;
+    result.name = cell.name;
+    result.rules = std::move(entry.rules);
+    result.link = std::move(entry.link);
+    entry = std::move(result);
     ++done_;
-    any_passed_ |= entry.outcome == Outcome::pass || entry.outcome == Outcome::unexpected_pass;
+    count_calls(entry, report.calls);
+    patience_.add(entry, report.cost_a_worker);
     if (!is_red(entry.outcome)) return;
     red_.push_back(&cell);
     terminal_.show_red(entry, results_);
-    weight_ += entry.outcome == Outcome::timeout ? timeout_weight
-               : cost_a_worker                   ? lost_worker_weight
-                                                 : 1;
   }
 
   void problem(const std::string& text) override { results_.problems.push_back(text); }
 
   void printed(const std::string& cell, const std::string& text) override {
-    if (output_log_.size() > output_log_limit) return;
+    if (output_log_.size() > output_log_limit) {
+      output_cut_ += text.size();
+      return;
+    }
     output_log_ += fmt::format("== {}\n{}\n", cell.empty() ? "outside any cell" : cell, text);
   }
 
   bool wants_to_stop() override {
     if (rerunning_) return false;
     terminal_.progress(done_, selected_.cells.size(), red_.size());
-    gave_up_ = !any_passed_ && weight_ >= patience && done_ < selected_.cells.size() &&
-               !options_->keep_going && options_->write_expectations.empty();
-    return gave_up_;
+    if (!options_->keep_going && done_ < selected_.cells.size()) gave_up_ = patience_.why_to_stop();
+    return !gave_up_.empty();
   }
 
  private:
@@ -168,31 +177,55 @@ class SuiteRun : public Observer {
     return results_.cells[std::lower_bound(cells.begin(), cells.end(), &cell) - cells.begin()];
   }
 
+  void count_calls(const CellResult& cell, const std::vector<std::size_t>& calls) {
+    const bool suspect =
+        cell.outcome == Outcome::fail && cell.defect.empty() && lacking_call(cell.cause).empty();
+    if (cell.outcome != Outcome::pass && !suspect) return;
+    std::vector<std::size_t>& counts = calls_by_cause_[cell.cause];
+    for (const std::size_t call : calls) {
+      if (call >= counts.size()) counts.resize(call + 1);
+      ++counts[call];
+    }
+  }
+
+  void name_calls() {
+    for (const auto& [cause, counts] : calls_by_cause_) {
+      CallCounts& named = cause.empty() ? results_.calls_of_passes : results_.calls_by_cause[cause];
+      for (std::size_t call = 0; call < counts.size(); ++call) {
+        if (counts[call] > 0) named[call_name(call)] += counts[call];
+      }
+    }
+  }
+
   void run_cells() {
     CellList cells;
     for (const CellSpec* cell : selected_.cells) {
       if (cell->opt_in && !options_->opt_in) {
-        finished(*cell, {.outcome = Outcome::skip, .message = opt_in_reason}, false);
+        finished(*cell, {.result = {.outcome = Outcome::skip, .message = opt_in_reason}});
       } else {
         cells.push_back(cell);
       }
     }
-    cells = options_->shuffle ? shuffled(cells, *options_->shuffle) : spread_first(cells, patience);
+    cells = options_->shuffle ? shuffled(cells, *options_->shuffle)
+                              : spread_first(cells, Patience::failures_before_a_pass);
     jobs_ = options_->jobs != 0 ? options_->jobs : default_jobs(results_.driver, cells.size());
     const bool side_by_side = options_->jobs == 0 && results_.driver.kind == "cuda";
     for (const Round& round : deal(cells, jobs_, side_by_side ? starts_at_once : jobs_)) {
       if (!supervise(supervision_, round, *this)) break;
     }
-    if (!gave_up_) return;
-    problem(fmt::format(
-        "the run ended early, because the driver fails everything: no cell passed and {} did not. "
-        "--keep-going runs the rest. The first was {}: {}",
-        red_.size(), red_[0]->name, split(entry_of(*red_[0]).message, '\n')[0]));
+    if (!gave_up_.empty()) problem(gave_up_);
   }
 
   void run_red_cells_again() {
-    std::vector<CellList> alone;
+    // Each cause has its turn. A lacking call needs no second look.
+    std::map<std::string, std::size_t> turns;
+    std::multimap<std::size_t, const CellSpec*> queue;
     for (const CellSpec* cell : shuffled(red_, 0)) {
+      const std::string& cause = entry_of(*cell).cause;
+      if (lacking_call(cause).empty()) queue.emplace(turns[cause]++, cell);
+    }
+    std::vector<CellList> alone;
+    for (const auto& [turn, cell] : queue) {
       if (alone.size() < options_->max_reruns) alone.push_back({cell});
     }
     if (alone.empty() || interrupted()) return;
@@ -206,15 +239,22 @@ class SuiteRun : public Observer {
   }
 
   void publish() {
+    name_calls();
+    if (output_cut_ > 0) {
+      output_log_ += fmt::format("[cut: the log is full, and {} more are left out]\n",
+                                 counted(output_cut_, "byte"));
+    }
     std::string report;
     if (!options_->no_report) {
-      report = write_reports(results_, out_);
       write_atomically(std::filesystem::path{out_} / "output.log", output_log_);
+      report = write_reports(results_, out_);
     }
     if (!options_->write_expectations.empty()) {
       write_atomically(options_->write_expectations, expectations_for(results_));
     }
     for (const std::string& line : agreement_.describe_reach(results_)) terminal_.say(line);
+    for (const std::string& line : expectations_.describe_spare_lines(results_))
+      terminal_.say(line);
     terminal_.summarize(results_, report);
   }
 
@@ -229,26 +269,39 @@ class SuiteRun : public Observer {
 
   Results results_;
   std::string output_log_;
+  std::size_t output_cut_ = 0;
   CellList red_;
   std::size_t jobs_ = 1;
   std::size_t done_ = 0;
-  std::size_t weight_ = 0;
-  bool any_passed_ = false;
-  bool gave_up_ = false;
+  /// The cells that made each call, by its number. The cause "" has the passes.
+  std::map<std::string, std::vector<std::size_t>> calls_by_cause_;
+  Patience patience_{!options_->write_expectations.empty()};
+  std::string gave_up_;  ///< Why.
   bool rerunning_ = false;
 };
+
+/// The file holds only this run's failures, so it must not replace lines that someone wrote.
+void prepare_to_write_expectations(const std::filesystem::path& file) {
+  if (std::filesystem::is_regular_file(file) && !std::filesystem::is_empty(file)) {
+    throw std::runtime_error{file.string() + " exists: remove it, or name another file"};
+  }
+  if (file.has_parent_path()) prepare_folder(file.parent_path());
+}
 
 }  // namespace
 
 Results run_suite(const RunOptions& options) {
-  // The file holds only this run's failures, so it must not replace lines that someone wrote.
-  if (const std::filesystem::path file = options.write_expectations; !file.empty()) {
-    if (std::filesystem::is_regular_file(file) && !std::filesystem::is_empty(file)) {
-      throw std::runtime_error{file.string() + " exists: remove it, or name another file"};
-    }
-    if (file.has_parent_path()) prepare_folder(file.parent_path());
+  const std::string out = options.out.empty() ? locations().reports : options.out;
+  // The earlier report goes only once the inputs are read, since it may be one of them.
+  std::optional<SuiteRun> run;
+  try {
+    prepare_to_write_expectations(options.write_expectations);
+    run.emplace(options, out);
+  } catch (const std::exception&) {
+    if (!options.no_report) discard_reports(out);
+    throw;
   }
-  return SuiteRun{options}.run();
+  return run->run();
 }
 
 }  // namespace cts

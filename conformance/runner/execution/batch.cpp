@@ -46,14 +46,14 @@ bool Batch::advance() {
   if (const std::optional<int> status = process_.status()) {
     // Bounded, since a process that the driver started may still be writing.
     for (int reads = 0; reads < 64 && read_some();) ++reads;
-    end(*status == 0 ? Outcome::missing : Outcome::crash, describe_status(*status));
+    end(Outcome::crash, describe_status(*status), *status == 0);
     return false;
   }
   read_some();
   const bool in_cell = driver_ && next_ < cells_.size() && !held_ && !retired_;
   const double limit = in_cell ? timeout_ : std::max(timeout_, least_seconds_outside_cells);
   if (seconds_silent() <= limit) return true;
-  end(Outcome::timeout, fmt::format("was stopped after {:g} s", limit));
+  end(Outcome::timeout, fmt::format("was stopped after {:g} s", limit), false);
   return false;
 }
 
@@ -65,7 +65,9 @@ bool Batch::read_some() {
       bytes, [this](const Record& record) { handle(record); },
       [this](std::string_view text) {
         output_ += text;
-        if (output_.size() > output_kept) output_.erase(0, output_.size() - output_kept);
+        const std::size_t excess = std::max(output_.size(), output_kept) - output_kept;
+        output_.erase(0, excess);
+        output_cut_ += excess;
       });
   return !bytes.empty();
 }
@@ -78,10 +80,18 @@ void Batch::handle(const Record& record) {
     start_failure_ = fields[0];
   } else if (record.kind == Record::Kind::ready && fields.size() == 6) {
     take_output();
-    driver_ = {fields[0], fields[1], fields[2], fields[3], fields[4], fields[5]};
+    driver_ = {fields[0], one_line(fields[1]), one_line(fields[2]),
+               fields[3], fields[4],           one_line(fields[5])};
     last_report_ = Clock::now();
   } else if (record.kind == Record::Kind::message) {
     add_message(fields[0]);
+  } else if (record.kind == Record::Kind::cause && fields.size() == 2) {
+    current_.cause = one_line(fields[0]);
+    current_.broken_rule = fields[1];
+  } else if (record.kind == Record::Kind::calls) {
+    for (const std::string_view word : split(fields[0], ' ')) {
+      if (const std::optional<std::size_t> call = whole_number(word)) calls_.push_back(*call);
+    }
   } else if (record.kind == Record::Kind::result && fields.size() >= 3 && next_ < cells_.size()) {
     handle_result(fields);
   }
@@ -97,22 +107,23 @@ void Batch::handle_result(const std::vector<std::string>& fields) {
   if (!held_) deliver(retired_);
 }
 
-void Batch::end(Outcome outcome, const std::string& how) {
-  const bool clean_exit = outcome == Outcome::missing;
+void Batch::end(Outcome outcome, const std::string& how, bool clean_exit) {
   const std::string where = last_driver_call(process_.trace_descriptor());
+  const auto charge = [&](const char* when) {
+    current_.outcome = outcome;
+    current_.cause = (outcome == Outcome::timeout ? "hung" : how) + where;
+    current_.broken_rule.clear();
+    add_message(when + ("its process " + how) + where);
+  };
   if (!driver_) {
     if (start_failure_.empty()) start_failure_ = "a worker " + how + " while the driver started";
     start_failure_ += quote_output(take_output());
   } else if (held_) {
-    if (!clean_exit) {
-      current_.outcome = outcome;
-      add_message("after the cell had ended, its process " + how + where);
-    }
+    if (!clean_exit) charge("after the cell had ended, ");
     deliver(retired_ || !clean_exit);
   } else if (next_ < cells_.size() && !retired_) {
-    current_.outcome = outcome;
     current_.seconds = seconds_silent();
-    add_message("its process " + how + where);
+    charge("");
     deliver(true);
   } else if (const std::string output = take_output(); !clean_exit && !cells_.empty()) {
     observer_->problem("a worker " + how + " after its last cell" + quote_output(output));
@@ -125,7 +136,8 @@ void Batch::deliver(bool cost_a_worker) {
   if (is_red(current_.outcome)) current_.message += quote_output(output);
   current_.name = cell.name;
   ++next_;
-  observer_->finished(cell, std::exchange(current_, {}), cost_a_worker);
+  observer_->finished(cell,
+                      {std::exchange(current_, {}), std::exchange(calls_, {}), cost_a_worker});
 }
 
 void Batch::add_message(const std::string& text) {
@@ -135,6 +147,9 @@ void Batch::add_message(const std::string& text) {
 
 std::string Batch::take_output() {
   std::string output{trimmed(std::exchange(output_, {}))};
+  if (const std::size_t cut = std::exchange(output_cut_, 0); cut > 0) {
+    output.insert(0, fmt::format("[cut: the first {} are left out]\n", counted(cut, "byte")));
+  }
   if (!output.empty()) {
     observer_->printed(driver_ && next_ < cells_.size() ? cells_[next_]->name : "", output);
   }

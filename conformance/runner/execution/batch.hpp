@@ -21,13 +21,19 @@ struct Supervision {
   double timeout = 60;                        ///< Seconds for one cell.
 };
 
+/// What became of one cell.
+struct CellReport {
+  CellResult result;               ///< Before expectations.
+  std::vector<std::size_t> calls;  ///< Those that succeeded before any failure, for call_name().
+  bool cost_a_worker = false;      ///< The process did not survive it.
+};
+
 /// What the supervisor tells its caller as a run goes.
 class Observer {
  public:
   virtual ~Observer() = default;
 
-  /// A cell's result, before expectations. `cost_a_worker` if the process did not survive it.
-  virtual void finished(const CellSpec& cell, CellResult result, bool cost_a_worker) = 0;
+  virtual void finished(const CellSpec& cell, CellReport report) = 0;
   /// Something red that cannot be charged to one cell.
   virtual void problem(const std::string& text) = 0;
   /// The end of what a worker printed during one cell, or outside any if `cell` is empty.
@@ -59,7 +65,7 @@ class Batch {
   bool read_some();
   void handle(const Record& record);
   void handle_result(const std::vector<std::string>& fields);
-  void end(Outcome outcome, const std::string& how);
+  void end(Outcome outcome, const std::string& how, bool clean_exit);
   void deliver(bool cost_a_worker);
   void add_message(const std::string& text);
   std::string take_output();
@@ -78,7 +84,9 @@ class Batch {
 
   std::size_t next_ = 0;
   CellResult current_;
+  std::vector<std::size_t> calls_;
   std::string output_;
+  std::size_t output_cut_ = 0;  ///< How many bytes before `output_` were dropped.
   bool held_ = false;     ///< A lone cell has reported, and answers for its process's exit too.
   bool retired_ = false;  ///< The worker has said that it takes no more cells.
 };

@@ -1,5 +1,7 @@
 #include "runner/execution/executor.hpp"
 
+#include <fmt/core.h>
+
 #include <graphlet/driver.hpp>
 #include <graphlet/error.hpp>
 #include <graphlet/resource.hpp>
@@ -7,6 +9,7 @@
 
 #include "harness/cell_run.hpp"
 #include "runner/base/text.hpp"
+#include "runner/results/causes.hpp"
 
 namespace cts {
 namespace {
@@ -50,6 +53,8 @@ class CellCase : public testing::Test {
 
 Executor::Executor(CUcontext context, std::uint64_t seed)
     : context_{context}, seed_{seed}, reference_{graphlet::driver().library} {
+  where_possible(
+      [this] { can_synchronize_ = graphlet::driver().CtxSynchronize() == CUDA_SUCCESS; });
   if (!reference_) return;
   reference_.live_objects(&live_objects_);
   wrap_create_for_process([this](const auto& create) { keep_for_process(create); });
@@ -123,17 +128,18 @@ void Executor::check_context(const CellSpec& cell) {
     CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
     cu.ThreadExchangeStreamCaptureMode(&mode);
     if (mode != CU_STREAM_CAPTURE_MODE_GLOBAL) {
-      fail_cell(cell, "it left the thread's capture mode changed");
+      fail_cell(cell, std::string{changed_capture_mode.message});
     }
   });
   // A sticky error, or a capture left open, would otherwise be charged to the next cell.
   where_possible([&] {
     cu.CtxSetCurrent(context_);
     const CUresult result = cu.CtxSynchronize();
-    if (result == CUDA_SUCCESS) return;
+    const bool lacking = result == CUDA_ERROR_NOT_SUPPORTED || result == CUDA_ERROR_NOT_INITIALIZED;
+    if (result == CUDA_SUCCESS || (lacking && !can_synchronize_)) return;
     broken_ = true;
-    fail_cell(cell, "it left the context unusable: cuCtxSynchronize gives " +
-                        graphlet::result_name(result));
+    fail_cell(cell, fmt::format("{}: cuCtxSynchronize gives {}", lost_context.message,
+                                graphlet::result_name(result)));
   });
 }
 
@@ -152,15 +158,16 @@ void Executor::check_reference(const CellSpec& cell) {
   const std::string kinds = reference_.live_objects(&live);
   // A cell that has failed may have stopped before its clean-up, which is no second finding.
   if (live > live_objects_ && !testing::Test::HasFailure()) {
-    fail_cell(cell, "it leaked " + counted(live - live_objects_, "driver object") +
-                        ". Alive now, with those that the process keeps: " + kinds);
+    fail_cell(cell, fmt::format("{} {}. Alive now, with those that the process keeps: {}",
+                                leaked_objects.message,
+                                counted(live - live_objects_, "driver object"), kinds));
   }
   live_objects_ = live;
 
   const std::size_t misuses = reference_.misuses();
   if (misuses > misuses_) {
-    fail_cell(cell, std::string{"it misused the driver, whose last error was: "} +
-                        reference_.last_error());
+    fail_cell(cell, fmt::format("{}, whose last error was: {}", misused_driver.message,
+                                reference_.last_error()));
   }
   misuses_ = misuses;
 }

@@ -56,6 +56,7 @@ class Executor {
   const CellSpec* latest_ = nullptr;
   std::size_t live_objects_ = 0;
   std::size_t misuses_ = 0;
+  bool can_synchronize_ = false;  ///< A layer may lack cuCtxSynchronize.
   bool creating_ = false;
   bool broken_ = false;
   std::map<std::string, std::string> notes_;

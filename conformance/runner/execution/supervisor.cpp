@@ -28,7 +28,7 @@ void wait_for_news(const std::list<Batch>& batches) {
 }
 
 class NoObserver : public Observer {
-  void finished(const CellSpec& /*cell*/, CellResult /*result*/, bool /*cost*/) override {}
+  void finished(const CellSpec& /*cell*/, CellReport /*report*/) override {}
   void problem(const std::string& /*text*/) override {}
 };
 

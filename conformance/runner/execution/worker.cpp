@@ -14,9 +14,11 @@
 #include <iostream>
 
 #include "runner/base/text.hpp"
+#include "runner/execution/diagnosis.hpp"
 #include "runner/execution/drivers.hpp"
 #include "runner/execution/executor.hpp"
 #include "runner/isolation/channel.hpp"
+#include "runner/results/causes.hpp"
 #include "runner/trace/call_trace.hpp"
 
 namespace cts {
@@ -31,8 +33,8 @@ std::string failure_text(const testing::TestPartResult& part, const CellSpec& ce
   if (file == cell.file && part.line_number() == cell.line) file = {};
   while (file.starts_with("../")) file.remove_prefix(3);
   constexpr std::size_t longest = 2000;
-  return fmt::format("{}{}{}", file.empty() ? "" : fmt::format("{}:{}: ", file, part.line_number()),
-                     message.substr(0, longest), message.size() > longest ? "..." : "");
+  return (file.empty() ? "" : fmt::format("{}:{}: ", file, part.line_number())) +
+         clipped(message, longest);
 }
 
 /// Sends GoogleTest's events to the supervisor.
@@ -42,22 +44,40 @@ class Reporter : public testing::EmptyTestEventListener {
 
   void OnTestStart(const testing::TestInfo& /*test*/) override {
     failures_ = 0;
+    first_failure_.clear();
+    damages_.clear();
+    clear_call_log();
     start_ = std::chrono::steady_clock::now();
   }
 
   void OnTestPartResult(const testing::TestPartResult& part) override {
-    if (part.failed()) {
-      if (++failures_ <= most_failures)
-        send({Record::Kind::message, {failure_text(part, executor_->latest())}});
-    } else if (part.skipped() && failures_ == 0) {
-      send({Record::Kind::message, {part.summary()}});
+    if (part.skipped() && first_failure_.empty()) send({Record::Kind::message, {part.summary()}});
+    if (!part.failed()) return;
+    const std::string text = failure_text(part, executor_->latest());
+    if (first_failure_.empty()) {
+      first_failure_ = text;
+      calls_ = call_log();
     }
+    const auto* damage = std::ranges::find_if(
+        damages, [&](const Damage& each) { return text.starts_with(each.message); });
+    if (damage != damages.end()) damages_.emplace_back(damage->cause);
+    if (damage != damages.end() || ++failures_ <= most_failures)
+      send({Record::Kind::message, {text}});
   }
 
   void OnTestEnd(const testing::TestInfo& test) override {
     if (failures_ > most_failures) {
       send({Record::Kind::message, {"and " + counted(failures_ - most_failures, "more failure")}});
     }
+    if (test.result()->Failed()) {
+      send_cause();
+    } else {
+      calls_ = call_log();
+    }
+    std::string numbers;
+    for (const std::size_t call : calls_.succeeded) numbers += std::to_string(call) + ' ';
+    send({Record::Kind::calls, {numbers}});
+
     const Outcome outcome = test.result()->Failed()    ? Outcome::fail
                             : test.result()->Skipped() ? Outcome::skip
                                                        : Outcome::pass;
@@ -76,8 +96,22 @@ class Reporter : public testing::EmptyTestEventListener {
  private:
   static constexpr std::size_t most_failures = 5;
 
+  void send_cause() const {
+    Diagnosis diagnosis;
+    std::vector<std::string> parts = damages_;
+    // A lost context has a call and a code to name, and the other kinds of damage have none.
+    if (failures_ > 0 || first_failure_.starts_with(lost_context.message) || parts.empty()) {
+      diagnosis = diagnose(executor_->latest(), first_failure_, calls_);
+      parts.insert(parts.begin(), diagnosis.cause);
+    }
+    send({Record::Kind::cause, {joined(parts, ", and "), diagnosis.broken_rule}});
+  }
+
   const Executor* executor_;
-  std::size_t failures_ = 0;
+  std::size_t failures_ = 0;  ///< Other than damage.
+  std::string first_failure_;
+  CallLog calls_;  ///< Up to the first failure.
+  std::vector<std::string> damages_;
   std::chrono::steady_clock::time_point start_;
 };
 

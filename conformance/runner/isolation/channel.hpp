@@ -19,6 +19,8 @@ struct Record {
     no_gpu = 'G',        ///< The reason.
     cannot_start = 'S',  ///< The reason.
     message = 'M',       ///< A failure or the reason for a skip, sent at once lest a crash follow.
+    cause = 'D',         ///< Before a failed cell's result: its cause, and the rule that broke.
+    calls = 'L',   ///< Before a result: the numbers of the calls that succeeded, joined by spaces.
     result = 'C',  ///< The outcome, the seconds, "last" or "", then each note's key and value.
   };
   Kind kind{};

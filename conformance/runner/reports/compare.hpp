@@ -13,8 +13,12 @@ struct Comparison {
   bool worse = false;
 };
 
-/// Each kind of change takes at most `max_lines` lines.
+struct CompareOptions {
+  std::size_t max_lines = 20;  ///< For the cells of each kind of change.
+  bool partial = false;        ///< Cells that the new run was told to leave out are no loss.
+};
+
 [[nodiscard]] Comparison compare(const Results& old_run, const Results& new_run,
-                                 std::size_t max_lines);
+                                 const CompareOptions& options);
 
 }  // namespace cts

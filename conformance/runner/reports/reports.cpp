@@ -4,6 +4,8 @@
 
 #include <filesystem>
 #include <map>
+#include <utility>
+#include <vector>
 
 #include "runner/base/files.hpp"
 #include "runner/base/locations.hpp"
@@ -22,14 +24,16 @@ struct JunitSuite {
   std::size_t skipped = 0;
   double seconds = 0;
 
-  void add(const CellResult& cell, const Results& results) {
+  void add(const CellResult& cell, const Results& results, bool in_full) {
     const std::size_t dot = cell.name.find('.');
     ++tests;
     seconds += cell.seconds;
     cases += fmt::format(R"(<testcase classname="{}" name="{}" time="{:.3f}")",
                          markup_escaped(cell.name.substr(0, dot)),
                          markup_escaped(cell.name.substr(dot + 1)), cell.seconds);
-    const std::string headline = markup_escaped(split(cell.message, '\n')[0]);
+    const bool by_cause = !cell.cause.empty() || !in_full;
+    const std::string headline =
+        markup_escaped(clipped(by_cause ? cell.cause : first_line(cell.message), 200));
     if (cell.outcome == Outcome::pass) {
       cases += "/>\n";
     } else if (!is_red(cell.outcome)) {
@@ -37,25 +41,32 @@ struct JunitSuite {
       cases +=
           fmt::format("><skipped message=\"{}: {}\"/></testcase>\n", name(cell.outcome), headline);
     } else {
+      CellResult shown = cell;
+      shown.message = clipped(cell.message, MessageBudget::longest_in_view);
       const bool failure =
           cell.outcome == Outcome::fail || cell.outcome == Outcome::unexpected_pass;
       ++(failure ? failures : errors);
       cases += fmt::format("><{0} type=\"{1}\" message=\"{2}\">{3}</{0}></testcase>\n",
                            failure ? "failure" : "error", name(cell.outcome), headline,
-                           markup_escaped(explain(cell, results)));
+                           in_full ? markup_escaped(explain(shown, results)) : "");
     }
   }
 };
 
 std::string junit_xml(const Results& results) {
+  const MessageBudget budget{results, MessageBudget::view_bytes};
   std::map<std::string, JunitSuite> suites;
   for (const CellResult& cell : results.cells) {
-    suites[cell.name.substr(0, cell.name.find('.'))].add(cell, results);
+    suites[cell.name.substr(0, cell.name.find('.'))].add(cell, results, budget.covers(cell));
   }
   // A viewer shows only test cases, so each problem of the run itself becomes one.
-  for (const std::string& problem : results.problems) {
+  std::vector<std::string> problems = results.problems;
+  if (std::string untested = results.untested(); !untested.empty())
+    problems.push_back(std::move(untested));
+  for (const std::string& problem : problems) {
     JunitSuite& suite = suites["run"];
-    suite.add({.name = fmt::format("run.problem_{}", suite.tests + 1), .message = problem}, {});
+    suite.add({.name = fmt::format("run.problem_{}", suite.tests + 1), .message = problem}, {},
+              true);
   }
 
   const std::string driver = markup_escaped(describe(results.driver));
@@ -74,14 +85,15 @@ std::string junit_xml(const Results& results) {
   return xml + "</testsuites>\n";
 }
 
-std::string html_page(const Results& results, const std::string& json) {
+std::string html_page(const Results& results) {
+  const std::string json = to_page_json(results);
   // Without a "<", no string in the JSON can end the script element that holds it.
   std::string data;
   for (const std::string_view piece : split(json, '<')) {
     data.append(data.empty() ? "" : "\\u003c").append(piece);
   }
   const std::map<std::string_view, std::string> slots{
-      {"state", results.red() ? "red" : "pass"},
+      {"state", results.green() ? "pass" : "red"},
       {"verdict", markup_escaped(verdict(results))},
       {"driver", markup_escaped(describe(results.driver))},
       {"style", std::string{page_style}},
@@ -101,13 +113,22 @@ std::string html_page(const Results& results, const std::string& json) {
 
 }  // namespace
 
-std::string write_reports(const Results& results, const std::string& folder) {
+void discard_reports(const std::string& folder) {
+  for (const char* file : {"results.json", "junit.xml", "index.html", "output.log"}) {
+    remove_file(std::filesystem::path{folder} / file);
+  }
+}
+
+std::string write_views(const Results& results, const std::string& folder) {
   const std::filesystem::path base = folder;
-  const std::string json = to_json(results);
-  write_atomically(base / "results.json", json);
   write_atomically(base / "junit.xml", junit_xml(results));
-  write_atomically(base / "index.html", html_page(results, json));
+  write_atomically(base / "index.html", html_page(results));
   return shortened(base / "index.html");
+}
+
+std::string write_reports(const Results& results, const std::string& folder) {
+  write_atomically(std::filesystem::path{folder} / "results.json", to_json(results));
+  return write_views(results, folder);
 }
 
 }  // namespace cts

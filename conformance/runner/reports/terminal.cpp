@@ -5,16 +5,18 @@
 
 #include <cstdio>
 #include <cstdlib>
-#include <map>
+#include <utility>
+#include <vector>
 
 #include "runner/base/text.hpp"
-#include "runner/results/groups.hpp"
+#include "runner/reports/summary.hpp"
+#include "runner/results/causes.hpp"
 
 namespace cts {
 namespace {
 
 constexpr std::size_t most_reds_shown = 25;
-constexpr std::size_t most_summary_lines = 15;
+constexpr std::size_t most_shown_of_a_cause = 3;
 
 std::string_view environment(const char* variable) {
   const char* value = std::getenv(variable);
@@ -44,45 +46,23 @@ void Terminal::progress(std::size_t done, std::size_t total, std::size_t red) {
 }
 
 void Terminal::show_red(const CellResult& cell, const Results& results) {
-  if (++reds_shown_ <= most_reds_shown) {
+  const std::size_t turn = ++reds_by_cause_[cell.cause];
+  const bool repeats = turn > (lacking_call(cell.cause).empty() ? most_shown_of_a_cause : 1);
+  if (!repeats && ++reds_shown_ <= most_reds_shown) {
     write(fmt::format("\n{} {}\n{}", coloured(name(cell.outcome), true), cell.name,
                       indented(printable(explain(cell, results)), "    ")));
-  } else if (reds_shown_ == most_reds_shown + 1) {
-    say("\nMore cells are red. The report has each one's message and command.");
+  } else if (!std::exchange(said_more_, true)) {
+    say("\nMore cells are red. Only the first of each cause are shown here; the report has them "
+        "all.");
   }
 }
 
 void Terminal::summarize(const Results& results, const std::string& report) {
-  NameList ran;
-  std::map<std::string, NameList> notable;
-  std::map<std::string, std::size_t> skips;
-  for (const CellResult& cell : results.cells) {
-    if (cell.outcome == Outcome::skip) {
-      ++skips[cell.message];
-      continue;
-    }
-    ran.push_back(cell.name);
-    if (cell.outcome == Outcome::pass) continue;
-    std::string heading{name(cell.outcome)};
-    if (cell.alone && !is_red(*cell.alone)) heading += ", but not when run again alone";
-    notable[heading].push_back(cell.name);
-  }
-
-  if (!skips.empty() || !notable.empty() || !results.problems.empty()) say("");
-  std::size_t reasons = 0;
-  for (const auto& [reason, count] : skips) {
-    if (++reasons > most_summary_lines) break;
-    say(fmt::format("skip ({}): {}", with_commas(count), split(reason, '\n')[0]));
-  }
-  for (const auto& [heading, cells] : notable) {
-    say(fmt::format("{} ({}):", heading, with_commas(cells.size())));
-    for (const std::string& line : describe_groups(cells, ran, most_summary_lines)) {
-      say("    " + line);
-    }
-  }
-  for (const std::string& problem : results.problems) say("problem: " + problem);
+  const std::vector<std::string> lines = summary_lines(results);
+  if (!lines.empty()) say("");
+  for (const std::string& line : lines) say(line);
   if (!report.empty()) say("Report: " + report);
-  write(fmt::format("{} in {:.1f} s on {}\n", coloured(verdict(results), results.red()),
+  write(fmt::format("{} in {:.1f} s on {}\n", coloured(verdict(results), !results.green()),
                     results.seconds, printable(describe(results.driver))));
 }
 

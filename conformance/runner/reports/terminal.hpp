@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -20,10 +21,11 @@ class Terminal {
   /// Cheap enough to call after every cell.
   void progress(std::size_t done, std::size_t total, std::size_t red);
 
-  /// Prints a red cell in full. After many, the rest are left to the summary and the report.
+  /// Prints a red cell in full. After a few of its cause, the rest are left to the summary and the
+  /// report.
   void show_red(const CellResult& cell, const Results& results);
 
-  /// The red cells in groups, the reasons for skips, the report's place and, last, the verdict.
+  /// The summary, the report's place and, last, the verdict.
   void summarize(const Results& results, const std::string& report);
 
  private:
@@ -34,6 +36,8 @@ class Terminal {
   bool colour_;
   bool bar_shown_ = false;
   std::size_t reds_shown_ = 0;
+  std::map<std::string, std::size_t> reds_by_cause_;
+  bool said_more_ = false;
   std::chrono::steady_clock::time_point last_progress_ = std::chrono::steady_clock::now();
 };
 

@@ -8,8 +8,11 @@
 
 namespace cts {
 
-/// Writes FOLDER/<gpu>-<driver>.json and returns its path. Throws if the run left cells out.
-std::string write_baseline(const Results& results, const std::string& folder);
+/// Writes FOLDER/<gpu>-<driver>.json and returns its path. Throws if the run left cells out or
+/// tested too little. Given `base`, a whole baseline in that folder, it writes only the difference.
+/// Differences from the file that it replaces are written again, so that they say what they said.
+std::string write_baseline(const Results& results, const std::string& folder,
+                           const std::string& base);
 
 /// Holds another driver, the reference above all, to what GPUs were seen to do.
 class Agreement {
@@ -17,7 +20,7 @@ class Agreement {
   /// Each path is a baseline or a folder of them.
   explicit Agreement(const std::vector<std::string>& paths);
 
-  /// Fails a cell that passed if a baseline ran it too, with another outcome or other notes.
+  /// Fails a cell that passed if baselines ran it too, and none with the same outcome and notes.
   /// A baseline's known failures are its driver's defects, and bind no one.
   void judge(CellResult& cell) const;
 

@@ -17,12 +17,14 @@ namespace {
 
 constexpr std::size_t smallest_group = 3;
 constexpr std::size_t most_terms = 3;
+constexpr std::size_t most_axes = 10;  // The work grows with their cube.
 
 std::string_view test_of(std::string_view cell) { return cell.substr(0, cell.find('/')); }
 
 /// What can be said of a cell: its area, its test, and each axis=value.
 NameList terms_of(std::string_view cell) {
   NameList terms = split(cell, '/');
+  terms.resize(std::min(terms.size(), most_axes + 1));
   terms.insert(terms.begin(), terms[0].substr(0, terms[0].find('.')));
   return terms;
 }

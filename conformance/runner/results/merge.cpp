@@ -25,11 +25,23 @@ std::string driver_identity(DriverInfo driver) {
   return fmt::format("{} {} {}", driver.kind, driver.cuda_version, describe(driver));
 }
 
+std::string gpu_identity(const DriverInfo& driver) {
+  return fmt::format("{}, compute capability {}", driver.gpu, driver.compute_capability);
+}
+
+void add_counts(CallCounts& sum, const CallCounts& more) {
+  for (const auto& [call, cells] : more) sum[call] += cells;
+}
+
 /// Why two files are not shards of one run; empty if they are.
 std::string mismatch(const Results& a, const Results& b) {
   if (driver_identity(a.driver) != driver_identity(b.driver)) {
     return fmt::format("they come from different drivers:\n  {}\n  {}", describe(a.driver),
                        describe(b.driver));
+  }
+  if (gpu_identity(a.driver) != gpu_identity(b.driver)) {
+    return fmt::format("they come from different GPUs:\n  {}\n  {}", gpu_identity(a.driver),
+                       gpu_identity(b.driver));
   }
   if (a.suite_version != b.suite_version || a.suite_hash != b.suite_hash) {
     return fmt::format("they come from different suites, {} ({}) and {} ({})", a.suite_version,
@@ -68,10 +80,16 @@ Results merge_shards(const std::vector<std::string>& paths) {
     merged.seconds += shard.seconds;
     merged.problems.insert(merged.problems.end(), shard.problems.begin(), shard.problems.end());
     merged.rules.merge(shard.rules);
+    add_counts(merged.calls_of_passes, shard.calls_of_passes);
+    for (const auto& [cause, counts] : shard.calls_by_cause) {
+      add_counts(merged.calls_by_cause[cause], counts);
+    }
   }
 
   for (const std::string& cell : absent) {
-    merged.cells.push_back({.name = cell, .message = "its shard was not among the merged files"});
+    merged.cells.push_back({.name = cell,
+                            .message = "its shard was not among the merged files",
+                            .cause = "its shard is absent"});
   }
   if (path_of_shard.size() < first.shard.count) {
     std::size_t lacking = 1;

@@ -1,4 +1,4 @@
-// `graphlet-cts merge`: the shards of one run as one result.
+// The shards of one run as one result.
 #pragma once
 
 #include <string>
@@ -9,7 +9,7 @@
 namespace cts {
 
 /// The cells of an absent shard are `missing`. Throws, naming both files, if two are from different
-/// drivers, suites or selections, or are the same shard.
+/// GPUs, drivers, suites or selections, or are the same shard.
 [[nodiscard]] Results merge_shards(const std::vector<std::string>& paths);
 
 }  // namespace cts

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "runner/base/text.hpp"
+#include "runner/results/causes.hpp"
 
 namespace cts {
 namespace {
@@ -38,6 +39,21 @@ bool Results::red() const {
   });
 }
 
+std::string Results::untested() const {
+  std::size_t skipped = 0;
+  std::size_t ran = 0;
+  bool tested = false;
+  for (const CellResult& cell : cells) {
+    if (cell.outcome != Outcome::skip) ++ran;
+    if (cell.outcome == Outcome::skip && !cell.message.starts_with("opt-in")) ++skipped;
+    // Someone who picks the cells of a known defect has tested the driver for it.
+    tested |= cell.outcome == Outcome::pass || (cell.outcome == Outcome::known_failure &&
+                                                partial() && lacking_call(cell.cause).empty());
+  }
+  if (skipped > ran) return "most cells were skipped";
+  return tested || red() ? "" : "no cell passed";
+}
+
 const CellResult* Results::find(std::string_view cell) const {
   const auto found = std::partition_point(cells.begin(), cells.end(),
                                           [&](const CellResult& each) { return each.name < cell; });
@@ -56,8 +72,8 @@ std::string describe(const DriverInfo& driver) {
     return "the CPU reference driver, which says nothing about a GPU";
   }
   const std::string& which = driver.kind == "cuda" ? driver.release : driver.path;
-  return fmt::format("{}, driver {} (CUDA {})", driver.gpu, which.empty() ? "unknown" : which,
-                     driver.cuda_version);
+  return one_line(fmt::format("{}, driver {} (CUDA {})", driver.gpu,
+                              which.empty() ? "unknown" : which, driver.cuda_version));
 }
 
 std::string verdict(const Results& results) {
@@ -68,20 +84,28 @@ std::string verdict(const Results& results) {
                             outcome_names.at(i));
     }
   }
-  return (results.red() ? "FAILED:" : "PASSED:") + (counts.empty() ? " no cells" : counts);
+  const std::string untested = results.untested();
+  const char* word = results.red() ? "FAILED" : untested.empty() ? "PASSED" : "UNTESTED";
+  return fmt::format("{}:{}{}", word, counts.empty() ? " no cells" : counts,
+                     untested.empty() ? "" : " (" + untested + ")");
 }
 
 std::string explain(const CellResult& cell, const Results& results) {
   std::string text = cell.message;
-  for (const std::string& rule : cell.rules) {
-    if (const auto found = results.rules.find(rule); found != results.rules.end()) {
-      text += fmt::format("\nRule {}: {} ({})", rule, found->second.sentence, found->second.source);
-    }
+  if (!cell.cause.empty()) text += "\nCause: " + cell.cause;
+  if (const auto rule = results.rules.find(cell.broken_rule); rule != results.rules.end()) {
+    text +=
+        fmt::format("\nRule {}: {} ({})", rule->first, rule->second.sentence, rule->second.source);
   }
   if (!cell.link.empty()) text += "\nReported at " + cell.link;
   if (cell.alone) text += fmt::format("\nRun again alone: {}", name(*cell.alone));
   if (!results.command.empty()) {
     text += fmt::format("\nTo run it alone: {} {}", results.command, shell_quoted(cell.name));
+  }
+  const bool failed = cell.outcome != Outcome::missing && cell.outcome != Outcome::unexpected_pass;
+  if (const auto& [before, after] = results.reproduce; failed && !before.empty()) {
+    text += fmt::format("\nFor a program that shows it: {} {} {}", before, shell_quoted(cell.name),
+                        after);
   }
   return std::string{trimmed(text)};
 }

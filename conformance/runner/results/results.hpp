@@ -1,6 +1,7 @@
 // What a run found. results.json, the terminal and the reports are all views of this.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <map>
 #include <optional>
@@ -27,8 +28,12 @@ struct CellResult {
   std::string name;
   Outcome outcome = Outcome::missing;
   std::string message;  ///< Why it failed or was skipped.
+  std::string cause;    ///< How it failed: see causes.hpp.
   std::map<std::string, std::string> notes;
-  std::vector<std::string> rules;
+  std::vector<std::string> rules;  ///< Those that it checks.
+  std::string broken_rule;
+  /// Where the known defect is described that it shows; or for a pass, that is fixed.
+  std::string defect;
   std::string link;
   std::optional<Outcome> alone;  ///< What a red cell gave when it was run again by itself.
   double seconds = 0;
@@ -53,6 +58,9 @@ struct Shard {
   std::size_t count = 1;
 };
 
+/// For each driver call, the number of cells in which it succeeded.
+using CallCounts = std::map<std::string, std::size_t>;
+
 struct Results {
   DriverInfo driver;
   std::string suite_version;
@@ -62,13 +70,23 @@ struct Results {
   std::vector<std::string> other_shards;  ///< Their cells, so that merge needs no suite of its own.
   std::string started;                    ///< ISO 8601, in UTC.
   double seconds = 0;
-  std::string command;                ///< Runs one cell alone, once its name is appended.
-  std::vector<std::string> problems;  ///< Red, but no one cell's fault.
+  std::string command;                   ///< Runs one cell alone, once its name is appended.
+  std::array<std::string, 2> reproduce;  ///< Writes a cell's program, with its name in between.
+  std::vector<std::string> problems;     ///< Red, but no one cell's fault.
   std::map<std::string, RuleText> rules;
-  std::vector<CellResult> cells;  ///< Sorted by name.
+  CallCounts calls_of_passes;
+  std::map<std::string, CallCounts> calls_by_cause;  ///< Up to each cell's first failure.
+  std::vector<CellResult> cells;                     ///< Sorted by name.
+  std::string base_file;  ///< For a baseline that was read from a difference.
 
   [[nodiscard]] std::size_t count(Outcome outcome) const;
+  /// Whether a cell is red, or the run has a problem.
   [[nodiscard]] bool red() const;
+  /// Why too little ran for the run to be green; empty if enough did.
+  [[nodiscard]] std::string untested() const;
+  [[nodiscard]] bool green() const { return !red() && untested().empty(); }
+  /// Whether a filter, a sample or a shard left cells out.
+  [[nodiscard]] bool partial() const { return filtered || shard.count > 1; }
   /// Null if there is no such cell.
   [[nodiscard]] const CellResult* find(std::string_view cell) const;
   void sort_cells();
@@ -80,7 +98,7 @@ struct Results {
 /// "FAILED: 12,340 pass, 3 fail, 2 skip".
 [[nodiscard]] std::string verdict(const Results& results);
 
-/// A red cell's message, its rules and link, how it did alone, and the command that runs it.
+/// A red cell's message and cause, the rule that broke, how it did alone, and the commands for it.
 [[nodiscard]] std::string explain(const CellResult& cell, const Results& results);
 
 }  // namespace cts

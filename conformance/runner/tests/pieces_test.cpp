@@ -4,7 +4,7 @@
 
 #include "runner/base/text.hpp"
 #include "runner/isolation/channel.hpp"
-#include "runner/results/expectations.hpp"
+#include "runner/results/releases.hpp"
 
 namespace cts {
 namespace {

@@ -88,7 +88,7 @@ def test_a_known_failure_must_fail_as_stated(cts, line, outcome):
     Path("mine.txt").write_text(line)
     run = cts.run("--filter", line.split()[0], "--expectations=mine.txt")
     assert [cell["outcome"] for cell in run.cells.values()] == [outcome]
-    assert run.returncode == (0 if outcome in ("known-failure", "skip") else 1)
+    assert run.returncode == (0 if outcome == "known-failure" else 1)
 
 
 @pytest.mark.parametrize(
@@ -226,8 +226,8 @@ def test_compare_lists_new_and_gone_cells(cts):
     cts.run(out="old", EXTRA_CELL="a.old")
     cts.run(out="new", EXTRA_CELL="a.new")
     done = cts("compare", "old", "new")
-    assert done.returncode == 0
-    assert "Gone: 1 cell\n    a.old\n\nNew: 1 cell\n    a.new" in done.stdout
+    assert done.returncode == 1
+    assert "[worse] Gone: 1 cell\n    a.old\n\nNew: 1 cell\n    a.new" in done.stdout
 
 
 # Results files
@@ -248,7 +248,7 @@ HEAD = '{"format": 1, "driver": {"kind": "cuda"}, "cells": '
         (HEAD + '[{"name": 5}]}', '"name" must be text'),
         (HEAD + json.dumps([{"name": "a.b", "outcome": "pass"}] * 2) + "}", "lists a.b twice"),
         pytest.param(
-            HEAD + "[" * 200_000 + "]" * 200_000 + ', "a": 1, "b": 2}', "no name", id="deep"
+            HEAD + "[" * 200_000 + "]" * 200_000 + ', "a": 1, "b": 2}', "nested", id="deep"
         ),
     ],
 )

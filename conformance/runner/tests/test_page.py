@@ -46,7 +46,7 @@ def page(cts, browser):
 def test_the_verdict_and_driver_come_first(page):
     assert page.one("h1").text.startswith("FAILED: ")
     assert "broken-driver" in page.one("#driver").text
-    assert page.texts("#maps h2")[:3] == ["node × mem", "node × path", "src × dst"]  # noqa: RUF001
+    assert page.texts("#maps h2") == ["node × memory × path", "node × path", "src × dst"]  # noqa: RUF001
     assert page.browser.execute_script("return performance.getEntriesByType('resource')") == []
 
 

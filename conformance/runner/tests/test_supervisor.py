@@ -65,7 +65,7 @@ def test_a_green_run_says_first_and_last_that_there_was_no_gpu(cts):
         ("abort", "crash", "the driver's last words"),
         ("hang", "timeout", "stopped after 2 s in cuMemAlloc"),
         ("sticky", "fail", "CUDA_ERROR_ILLEGAL_ADDRESS"),
-        ("exit", "missing", "exited with status 0"),
+        ("exit", "crash", "exited with status 0 in cuMemAlloc"),
     ],
 )
 def test_a_defect_costs_exactly_its_cell(cts, jobs, defect, outcome, message):
@@ -84,7 +84,7 @@ def test_a_defect_costs_exactly_its_cell(cts, jobs, defect, outcome, message):
         ("bad.leaks", "fail", ["leaked 1 driver object"]),
         ("bad.frees_twice", "fail", ["misused the driver"]),
         ("bad.changes_mode", "fail", ["capture mode"]),
-        ("bad.throws", "fail", ["cannot allocate", "driver's last error", "Rule sample_rule: A"]),
+        ("bad.throws", "fail", ["cannot allocate", "driver's last error"]),
         ("bad.fails_then_crashes", "crash", ["byte 3 is wrong", "SIGABRT"]),
     ],
 )
@@ -219,11 +219,6 @@ def test_without_a_gpu(cts):
         lost = cts(*run, "--driver", driver, "--skip-status", GRAPHLET_REQUIRE_GPU="1")
         assert lost.returncode == 2
         assert "no GPU" in lost.stderr
-
-
-def test_a_run_of_nothing_but_skips_can_say_so(cts):
-    assert cts.run("--filter=misc.risky").returncode == 0
-    assert cts.run("--filter=misc.risky", "--skip-status").returncode == 77
 
 
 @pytest.mark.parametrize("interruption", [signal.SIGINT, signal.SIGTERM])

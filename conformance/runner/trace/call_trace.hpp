@@ -1,15 +1,40 @@
-// Which driver call a worker was in when it died or hung. The worker keeps the answer in a file
-// that both sides share, so that it outlasts even SIGKILL.
+// What a worker's cells ask of the driver. The call that is under way is kept in a file that the
+// supervisor shares, so that it outlasts even SIGKILL.
 #pragma once
 
+#include <cuda.h>
+
+#include <cstddef>
+#include <optional>
 #include <string>
+#include <vector>
 
 namespace cts {
 
-/// In a worker: wraps the driver table so that each call leaves its mark in the file.
+/// In a worker: wraps the driver table so that each call is logged, and leaves its mark in the
+/// file.
 void trace_driver_calls(int descriptor);
 
 /// In the supervisor: " in cuGraphLaunch", " after cuGraphLaunch returned", or nothing.
 [[nodiscard]] std::string last_driver_call(int descriptor);
+
+struct FailedCall {
+  std::string name;
+  std::optional<CUresult> code;  ///< Nothing if the driver has no such entry point.
+  bool unwinding = false;        ///< A destructor made it, after something else had thrown.
+};
+
+struct CallLog {
+  std::vector<std::size_t> succeeded;  ///< Each call once, as a number for call_name().
+  std::vector<FailedCall> failed;      ///< The last few, oldest first.
+  bool ends_in_failure = false;        ///< No call has succeeded since the last of those.
+};
+
+/// The calls of all threads since clear_call_log().
+[[nodiscard]] CallLog call_log();
+void clear_call_log();
+
+/// "cuGraphLaunch"; or with a type of node that it dealt with, "cuGraphExecUpdate(memset)".
+[[nodiscard]] std::string call_name(std::size_t number);
 
 }  // namespace cts

@@ -12,27 +12,68 @@ const STYLES = new Map([
 const OUTCOMES = [...STYLES.keys()];
 const SIGNS = { red: "✕", known: "!", skip: "–", pass: "✓" };
 const PAGE_SIZE = 100;
+const MOST_ROWS = 45;
+const MOST_CAUSES = 8;
 
-const { cells } = results;
+const causeKey = (cause, defect) => `${cause}\n${defect ?? ""}`;
+const causes = new Map((results.causes ?? []).map((each) => [causeKey(each.cause, each.defect), each]));
+
+/** A name's axes, with those that it implies: a plain copy is a node, and each cell has a subject. */
+function axesOf(name) {
+  const [test, ...parts] = name.split(/[/=]/);
+  const axes = new Map([["test", test]]);
+  for (let i = 0; i < parts.length; i += 2) axes.set(parts[i], parts[i + 1]);
+  if (axes.has("src") && !axes.has("node")) axes.set("node", "copy");
+  if (!axes.has("via")) axes.set("via", test.startsWith("driver.") ? "driver" : "library");
+  return axes;
+}
+
+const cells = results.cells.map(([name, kind]) => {
+  const cell = { name, axes: axesOf(name), ...results.kinds[kind] };
+  cell.test = cell.axes.get("test");
+  cell.style = STYLES.get(cell.outcome);
+  const cause = causes.get(causeKey(cell.cause ?? cell.outcome, cell.defect));
+  if (cell.style === "red" || cause?.kind === "to-do") cell.group = cause;
+  return cell;
+});
 const axisUses = new Map();
 for (const cell of cells) {
-  const parts = cell.name.split(/[/=]/);
-  cell.test = parts[0];
-  cell.style = STYLES.get(cell.outcome);
-  cell.axes = new Map();
-  for (let i = 1; i < parts.length; i += 2) {
-    cell.axes.set(parts[i], parts[i + 1]);
-    axisUses.set(parts[i], (axisUses.get(parts[i]) ?? 0) + 1);
-  }
+  for (const axis of cell.axes.keys()) axisUses.set(axis, (axisUses.get(axis) ?? 0) + 1);
 }
 const axisNames = [...axisUses.keys()].sort();
 
-// The free map starts with the commonest axis that is short enough to be its columns.
-const breadth = (axis) => new Set(cells.map((cell) => cell.axes.get(axis))).size;
-const firstColumns = [...axisNames].sort((a, b) => axisUses.get(b) - axisUses.get(a))
-  .find((axis) => breadth(axis) <= 30) ?? axisNames[0];
+/** The two axes whose squares best part the red cells from the passes. Null if no cell is red. */
+function mostConcentrated() {
+  // A cell that was never run, or that lacks a call, would blur the place of the bugs.
+  let red = cells.filter((cell) => cell.style === "red" && cell.outcome !== "missing");
+  const bugs = red.filter((cell) => cell.group?.kind === "bug");
+  if (bugs.length) red = bugs;
+  const uses = groupBy(red, (cell) => [...cell.axes.keys()]);
+  const axes = [...uses.keys()].sort((a, b) => uses.get(b).length - uses.get(a).length).slice(0, 8);
+  const passes = cells.filter((cell) => cell.style === "pass");
+  let best = { score: 0, crossing: null };
+  for (const crossing of axes.flatMap((a, i) => axes.slice(i + 1).map((b) => [a, b]))) {
+    const squares = new Map(); // By row, then by column.
+    for (const cell of red) {
+      const [row, column] = crossing.map((axis) => cell.axes.get(axis));
+      if (!row || !column) continue;
+      const line = squares.get(row) ?? squares.set(row, new Map()).get(row);
+      (line.get(column) ?? line.set(column, { red: 0, passes: 0 }).get(column)).red++;
+    }
+    for (const { axes: its } of passes) {
+      const counts = squares.get(its.get(crossing[0]))?.get(its.get(crossing[1]));
+      if (counts) counts.passes++;
+    }
+    // Each red cell scores the share of its square that is red. The 1 favours large squares.
+    const score = [...squares.values()].flatMap((line) => [...line.values()])
+      .reduce((sum, each) => sum + each.red ** 2 / (each.red + each.passes + 1), 0);
+    if (score > best.score) best = { score, crossing };
+  }
+  const breadth = (axis) => new Set(cells.map((cell) => cell.axes.get(axis))).size;
+  return best.crossing?.sort((a, b) => breadth(b) - breadth(a));
+}
 
-const state = { shown: cells, outcome: null, picked: null, crossing: ["test", firstColumns] };
+const state = { shown: cells, outcome: null, picked: null, crossing: null, allCauses: false };
 
 // Building blocks
 
@@ -70,61 +111,156 @@ function link(url) {
   return /^https?:\/\//.test(url) ? el("a", { href: url, rel: "noreferrer" }, url) : url;
 }
 
-/** A button that shows the worst of some cells, and lists them when clicked. */
-function square(title, group, label = "") {
+/** The worst style among some cells, and their counts in words. */
+function tally(group) {
   const counts = { red: 0, known: 0, pass: 0, skip: 0 };
   for (const cell of group) counts[cell.style]++;
   const present = Object.keys(counts).filter((style) => counts[style]);
   const worst = present[0];
-  const style = worst === "red" && counts.pass ? "some-red" : worst;
-  const sign = SIGNS[worst] + (worst === "red" ? counts.red : "");
-  const summary = `${title}: ${present.map((each) => `${number(counts[each])} ${each}`).join(", ")}`;
+  return {
+    style: worst === "red" && counts.pass ? "some-red" : worst,
+    sign: SIGNS[worst] + (worst === "red" ? number(counts.red) : ""),
+    words: present.map((each) => `${number(counts[each])} ${each}`).join(", "),
+  };
+}
+
+/** A button that shows the worst of some cells, and lists them when clicked. */
+function square(title, group, label = "") {
+  const { style, sign, words } = tally(group);
+  const summary = `${title}: ${words}`;
   const button = el("button", { className: `mark ${style}`, title: summary, ariaLabel: summary },
     `${sign} ${label}`.trim());
   button.onclick = () => pick({ title, group, button });
   return button;
 }
 
-// The overview
+/** A button with a stripe for each path. The pointer picks one stripe, and the keyboard all. */
+function bar(title, group, paths) {
+  const byPath = groupBy(group, (cell) => cell.axes.get("path"));
+  const styles = paths.map((path) => (byPath.has(path) ? tally(byPath.get(path)).style : "page"));
+  const red = paths.filter((path, i) => styles[i].endsWith("red"));
+  const summary = `${title}: ${tally(group).words}${red.length ? `; red in ${red.join(", ")}` : ""}`;
+  const button = el("button", { className: "bar", title: summary, ariaLabel: summary });
+  const stops = styles.map((style, i) =>
+    `var(--${style}) ${100 * i / paths.length}% ${100 * (i + 1) / paths.length}%`);
+  button.style.background = `linear-gradient(to right, ${stops.join(", ")})`;
+  button.style.width = `${4 * paths.length}px`;
+  const stripe = (event) => {
+    const path = paths[Math.floor(paths.length * event.offsetX / button.offsetWidth)];
+    return byPath.has(path) ? { title: `${title} path=${path}`, group: byPath.get(path) } : { title, group };
+  };
+  button.onmousemove = (event) => {
+    button.title = `${stripe(event).title}: ${tally(stripe(event).group).words}`;
+  };
+  button.onclick = (event) => pick({ ...(event.detail ? stripe(event) : { title, group }), button });
+  return button;
+}
 
-const valueOf = (cell, axis) => (axis === "test" ? cell.test : cell.axes.get(axis));
+// The causes
 
-function heatMap(rowAxis, columnAxis) {
-  const crossed = state.shown.filter((cell) => valueOf(cell, rowAxis) && valueOf(cell, columnAxis));
-  if (!crossed.length) return null;
-  const byColumn = (group) => groupBy(group, (cell) => valueOf(cell, columnAxis));
-  const columns = [...byColumn(crossed).keys()];
-  const rows = [...groupBy(crossed, (cell) => valueOf(cell, rowAxis))].map(([row, group]) => {
-    const squares = byColumn(group);
-    return el("tr", {}, el("th", { scope: "row" }, row), columns.map((column) => el("td", {},
-      squares.has(column)
-        ? square(`${rowAxis}=${row} ${columnAxis}=${column}`, squares.get(column))
-        : "·")));
+function causeRow(cause, group) {
+  const button = square(cause.cause, group, cause.kind === "to-do" ? `(${counted(group.length, "cell")})` : "");
+  const whole = group.length === cause.cells; // The axes were found for all of its cells.
+  return [button, [
+    el("b", { className: "cause" }, cause.cause),
+    cause.in_part && el("span", { className: "faint" }, " It works in other cells."),
+    cause.defect && el("div", {}, "Described in ", link(cause.defect)),
+    cause.suspects && el("div", { className: "suspects" }, "Suspected calls: ",
+      el("code", {}, cause.suspects.join(", "))),
+    ...(whole ? cause.where ?? [] : []).map((line) => el("div", { className: "name faint" }, line)),
+  ]];
+}
+
+function drawCauses() {
+  const groups = new Map([...causes.values()].map((cause) => [cause, []]));
+  for (const cell of state.shown) groups.get(cell.group)?.push(cell);
+  const rows = (kind) => [...groups].filter(([cause, group]) => cause.kind === kind && group.length)
+    .map(([cause, group]) => causeRow(cause, group));
+  const bugs = rows("bug");
+  const shown = state.allCauses ? bugs : bugs.slice(0, MOST_CAUSES);
+  drawTable("causes", `Red, by ${counted(bugs.length, "cause")}`, shown);
+  if (shown.length < bugs.length) {
+    const showAll = () => {
+      state.allCauses = true;
+      drawCauses();
+    };
+    document.getElementById("causes").append(
+      el("button", { onclick: showAll }, `Show the other ${number(bugs.length - shown.length)}`));
+  }
+  drawTable("to-do", "To do: the calls that the driver lacks", rows("to-do"));
+  drawTable("inherited", "Known defects of NVIDIA's driver, which a layer over it inherits",
+    rows("inherited"));
+}
+
+// The maps
+
+/** A table of `items` by two keys. draw(row, column, items) fills one place. */
+function grid(items, rowOf, columnOf, draw) {
+  if (!items.length) return null;
+  const columns = [...groupBy(items, columnOf).keys()];
+  const rows = [...groupBy(items, rowOf)].map(([row, group]) => {
+    const places = groupBy(group, columnOf);
+    return el("tr", {}, el("th", { scope: "row" }, row), columns.map((column) =>
+      el("td", {}, places.has(column) ? draw(row, column, places.get(column)) : "·")));
   });
   const heads = columns.map((column) => el("th", { scope: "col" }, el("span", {}, column)));
   return el("table", { className: "map" },
     el("thead", {}, el("tr", {}, el("td"), heads)), el("tbody", {}, rows));
 }
 
+function heatMap(rowAxis, columnAxis, group = state.shown) {
+  return grid(group.filter((cell) => cell.axes.has(rowAxis) && cell.axes.has(columnAxis)),
+    (cell) => cell.axes.get(rowAxis), (cell) => cell.axes.get(columnAxis),
+    (row, column, its) => square(`${rowAxis}=${row} ${columnAxis}=${column}`, its));
+}
+
+/** Node by memory, with the paths inside each place. A copy has a row for each of its two ends. */
+function threeWayMap() {
+  const ends = state.shown.filter((cell) => cell.axes.has("node") && cell.axes.has("path"))
+    .flatMap((cell) => ["mem", "src", "dst"].filter((axis) => cell.axes.has(axis))
+      .map((axis) => ({ cell, axis })));
+  const paths = [...groupBy(ends, ({ cell }) => cell.axes.get("path")).keys()];
+  const map = grid(ends,
+    ({ cell, axis }) => cell.axes.get("node") + (axis === "mem" ? "" : `, by ${axis}`),
+    ({ cell, axis }) => cell.axes.get(axis),
+    (row, memory, its) => bar(`node=${its[0].cell.axes.get("node")} ${its[0].axis}=${memory}`,
+      its.map(({ cell }) => cell), paths));
+  return map && el("section", { id: "three-way" }, el("h2", {}, "node × memory × path"),
+    el("p", { className: "faint" }, "A bar has a stripe for each path. From the left: ", paths.join(", "), "."),
+    map);
+}
+
 function axisChooser(index) {
   const chosen = state.crossing[index];
   const select = el("select", { ariaLabel: index ? "Columns" : "Rows" },
-    ["test", ...axisNames].map((axis) => el("option", { selected: axis === chosen }, axis)));
+    axisNames.map((axis) => el("option", { selected: axis === chosen }, axis)));
   select.onchange = () => {
     state.crossing[index] = select.value;
-    drawMaps();
+    drawChosenMap();
   };
   return select;
 }
 
+function drawChosenMap() {
+  const rows = [...groupBy(state.shown, (cell) => cell.axes.get(state.crossing[0])).values()];
+  const red = rows.filter((row) => row.some((cell) => cell.style === "red"));
+  const kept = red.length && rows.length > MOST_ROWS ? red : rows;
+  fill("chosen", el("h2", {}, axisChooser(0), " × ", axisChooser(1)),
+    heatMap(...state.crossing, kept.flat()) ?? el("p", { className: "faint" }, "No cell has both axes."),
+    kept !== rows && el("p", { className: "faint" },
+      `Not shown: ${counted(rows.length - kept.length, "row")} with no red cell.`));
+}
+
 function drawMaps() {
-  const fixed = [["node", "mem"], ["node", "path"], ["src", "dst"]].map(([rows, columns]) => {
-    const map = heatMap(rows, columns);
-    return map && el("section", {}, el("h2", {}, `${rows} × ${columns}`), map);
-  });
-  fill("maps", fixed, axisNames.length && el("section", {},
-    el("h2", {}, axisChooser(0), " × ", axisChooser(1)),
-    heatMap(...state.crossing) ?? el("p", { className: "faint" }, "No cell has both axes.")));
+  drawChosenMap();
+  fill("maps", threeWayMap(),
+    [["node", "path"], ["src", "dst"]].map(([rows, columns]) => {
+      const map = heatMap(rows, columns);
+      return map && el("section", {}, el("h2", {}, `${rows} × ${columns}`), map);
+    }));
+  const subjects = grid(state.shown, (cell) => cell.test.split(".")[0], (cell) => cell.axes.get("via"),
+    (area, via, its) => square(`${area}.* via=${via}`, its, `(${number(its.length)})`));
+  fill("subjects", subjects && [el("h2", {}, "area × subject"), subjects]);
 }
 
 function drawTable(id, heading, rows) {
@@ -162,17 +298,21 @@ const shellQuoted = (word) =>
 function cellDetails(cell, open) {
   const notes = Object.entries(cell.notes ?? {}).map((note) => note.join(": ")).join(", ");
   const again = cell.alone ? `Run again alone: ${cell.alone}.` : "Not run again alone.";
+  const failed = Boolean(cell.cause) && !["missing", "unexpected-pass"].includes(cell.outcome);
+  const cited = cell.cause ? [cell.broken_rule].filter(Boolean) : cell.rules ?? [];
+  const command = (before, after = "") =>
+    el("pre", { className: "command" }, `${before} ${shellQuoted(cell.name)} ${after}`.trim());
   return el("details", { open },
     el("summary", {}, badge(cell),
       el("span", { className: "name" }, cell.name.split(/(?=\/)/).flatMap((part) => [part, el("wbr")])),
       notes && el("span", { className: "faint" }, ` ${notes}`)),
     cell.message && el("pre", { className: "message" }, cell.message),
-    (cell.rules ?? []).map((rule) => el("p", {}, "Rule ", el("code", {}, rule), ": ",
-      rules.get(rule)?.sentence)),
+    cell.cause && el("p", {}, "Cause: ", el("b", {}, cell.cause)),
+    cited.map((rule) => el("p", {}, "Rule ", el("code", {}, rule), ": ", rules.get(rule)?.sentence)),
     cell.link && el("p", {}, link(cell.link)),
     cell.style === "red" && el("p", {}, again),
-    results.command &&
-      el("pre", { className: "command" }, `${results.command} ${shellQuoted(cell.name)}`));
+    results.command && command(results.command),
+    failed && results.reproduce && command(...results.reproduce));
 }
 
 function drawList(limit = PAGE_SIZE) {
@@ -212,7 +352,7 @@ function wordTest(word) {
   const hasValue = (cell) => cell.axes.get(axis)?.toLowerCase() === value;
   if (value && cells.some(hasValue)) return hasValue;
   return (cell) => {
-    cell.text ??= [cell.name, cell.message, ...(cell.rules ?? []),
+    cell.text ??= [cell.name, cell.message, cell.cause, ...(cell.rules ?? []),
       ...Object.entries(cell.notes ?? {}).map((note) => note.join("="))].join(" ").toLowerCase();
     let from = 0;
     return word.split("*").every((piece) => {
@@ -246,6 +386,7 @@ function draw() {
   const matching = cells.filter((cell) => tests.every((test) => test(cell)));
   state.shown = matching.filter((cell) => !state.outcome || cell.outcome === state.outcome);
   drawOutcomes(matching);
+  drawCauses();
   drawMaps();
   drawTables();
   pick(null);
@@ -264,6 +405,11 @@ fill("facts", [
   `suite ${suite.version}`,
 ].filter(Boolean).join(" · "));
 fill("problems", (results.problems ?? []).map((problem) => el("pre", {}, problem)));
+
+// With no red to lead to, the map of one's own choice comes last.
+state.crossing = mostConcentrated();
+if (!state.crossing) document.getElementById("maps").after(document.getElementById("chosen"));
+state.crossing ??= axisUses.has("mem") ? ["node", "mem"] : ["test", "via"];
 
 const theme = document.documentElement.classList;
 theme.toggle("dark", matchMedia("(prefers-color-scheme: dark)").matches);
