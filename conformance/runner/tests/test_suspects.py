@@ -1,0 +1,58 @@
+"""Under a seeded fault, the largest cause names the faulty call among its first three.
+
+Meson tries every 24th fault. With FAULT_STEP=1 in the environment this tries them all.
+"""
+
+import json
+import os
+import re
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+# Each run is the shard that holds a cell which catches the fault: an even sample of the suite.
+SHARDS = 61
+
+
+def lines(*arguments, **environment):
+    done = subprocess.run(
+        [os.environ["GRAPHLET_CTS"], *arguments],
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode in (0, 1), done.stderr
+    return done.stdout.splitlines()
+
+
+def named_calls(fault, cells, out):
+    verdict, *_, catcher = lines("faults", fault)[0].split()
+    if verdict != "caught":
+        return []
+    lines(
+        "run",
+        f"--driver={os.environ['FAULTY_DRIVER']}",
+        f"--shard={cells.index(catcher) % SHARDS + 1}/{SHARDS}",
+        f"--out={out}",
+        "--keep-going",
+        "--max-reruns=0",
+        "--timeout=10",
+        GRAPHLET_FAULT=fault,
+    )
+    largest, *_ = json.loads((out / "results.json").read_text()).get("causes", [{"cause": ""}])
+    calls = re.findall(r"\bcu[A-Z]\w*", " ".join([largest["cause"], *largest.get("suspects", [])]))
+    return list(dict.fromkeys(calls))[:3]
+
+
+def test_most_seeded_faults_are_traced_to_their_call(tmp_path):
+    listed = lines("faults", "--list")[:: int(os.environ.get("FAULT_STEP", "24"))]
+    faulty = {name: set(calls.split(",")) for name, calls, *_ in map(str.split, listed)}
+    cells = lines("list")
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        named = pool.map(lambda fault: named_calls(fault, cells, tmp_path / fault), faulty)
+    missed = {
+        fault: calls
+        for fault, calls in zip(faulty, named, strict=True)
+        if faulty[fault].isdisjoint(calls)
+    }
+    print(f"Named the faulty call for {len(faulty) - len(missed)} of {len(faulty)} faults.", missed)
+    assert len(missed) <= 0.2 * len(faulty)
