@@ -37,12 +37,12 @@ jobs:
           apt-get update -qq
           apt-get install -y -qq --no-install-recommends ca-certificates git
           git config --global --add safe.directory "$GITHUB_WORKSPACE"
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
       - run: ${{ matrix.command }}
       - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: Reports of ${{ matrix.name }}
           path: |
@@ -65,7 +65,7 @@ jobs:
         gpu: ${{ fromJSON(vars.GPU_RUNNERS) }}
         shard: [1, 2]
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
       - name: Build
@@ -75,7 +75,7 @@ jobs:
           tar -czf build/graphlet.tar.gz -C build graphlet
       - run: meson test -C build --setup gpu --suite gpu --print-errorlogs
       - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: shard.${{ matrix.gpu }}.${{ matrix.shard }}
           path: |
@@ -93,21 +93,22 @@ jobs:
       matrix:
         gpu: ${{ fromJSON(vars.GPU_RUNNERS) }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           pattern: shard.${{ matrix.gpu }}.*
           path: shards
       - name: Merge, and compare with the baseline
         run: |
-          programs=(shards/*/graphlet.tar.gz)
+          shopt -s globstar # A lone artifact gets no folder of its own.
+          programs=(shards/**/graphlet.tar.gz)
           tar -xzf "${programs[0]}"
           scripts/report-shards graphlet/bin/graphlet-cts conformance/baselines report \
-            shards/*/reports/tests/gpu.shard >> "$GITHUB_STEP_SUMMARY"
+            shards/**/reports/tests/gpu.shard >> "$GITHUB_STEP_SUMMARY"
       - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: Report of ${{ matrix.gpu }}
           path: report
