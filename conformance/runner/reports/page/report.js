@@ -10,7 +10,7 @@ const STYLES = new Map([
   ["missing", "red"], ["known-failure", "known"], ["skip", "skip"], ["pass", "pass"],
 ]);
 const OUTCOMES = [...STYLES.keys()];
-const SIGNS = { red: "✕", known: "!", skip: "–", pass: "✓" };
+const SIGNS = { red: "✕", lacks: "○", known: "!", skip: "–", pass: "✓" };
 const PAGE_SIZE = 100;
 const MOST_ROWS = 45;
 const MOST_CAUSES = 8;
@@ -34,6 +34,7 @@ const cells = results.cells.map(([name, kind]) => {
   cell.style = STYLES.get(cell.outcome);
   const cause = causes.get(causeKey(cell.cause ?? cell.outcome, cell.defect));
   if (cell.style === "red" || cause?.kind === "to-do") cell.group = cause;
+  if (cause?.kind === "to-do") cell.style = "lacks"; // Or these would bury the bugs in every map.
   return cell;
 });
 const axisUses = new Map();
@@ -44,10 +45,10 @@ const axisNames = [...axisUses.keys()].sort();
 
 /** The two axes whose squares best part the red cells from the passes. Null if no cell is red. */
 function mostConcentrated() {
-  // A cell that was never run, or that lacks a call, would blur the place of the bugs.
-  let red = cells.filter((cell) => cell.style === "red" && cell.outcome !== "missing");
-  const bugs = red.filter((cell) => cell.group?.kind === "bug");
-  if (bugs.length) red = bugs;
+  // Cells that never ran, or that show a known defect, would blur the place of the bugs.
+  const red = ["bug", "inherited", "to-do"]
+    .map((kind) => cells.filter((cell) => cell.group?.kind === kind && cell.outcome !== "missing"))
+    .find((some) => some.length) ?? [];
   const uses = groupBy(red, (cell) => [...cell.axes.keys()]);
   const axes = [...uses.keys()].sort((a, b) => uses.get(b).length - uses.get(a).length).slice(0, 8);
   const passes = cells.filter((cell) => cell.style === "pass");
@@ -113,14 +114,14 @@ function link(url) {
 
 /** The worst style among some cells, and their counts in words. */
 function tally(group) {
-  const counts = { red: 0, known: 0, pass: 0, skip: 0 };
+  const counts = { red: 0, lacks: 0, known: 0, pass: 0, skip: 0 };
   for (const cell of group) counts[cell.style]++;
   const present = Object.keys(counts).filter((style) => counts[style]);
   const worst = present[0];
   return {
     style: worst === "red" && counts.pass ? "some-red" : worst,
-    sign: SIGNS[worst] + (worst === "red" ? number(counts.red) : ""),
-    words: present.map((each) => `${number(counts[each])} ${each}`).join(", "),
+    sign: SIGNS[worst] + (["red", "lacks"].includes(worst) ? number(counts[worst]) : ""),
+    words: present.map((each) => `${number(counts[each])} ${each === "lacks" ? "to do" : each}`).join(", "),
   };
 }
 
@@ -159,9 +160,8 @@ function bar(title, group, paths) {
 // The causes
 
 function causeRow(cause, group) {
-  const button = square(cause.cause, group, cause.kind === "to-do" ? `(${counted(group.length, "cell")})` : "");
   const whole = group.length === cause.cells; // The axes were found for all of its cells.
-  return [button, [
+  return [square(cause.cause, group), [
     el("b", { className: "cause" }, cause.cause),
     cause.in_part && el("span", { className: "faint" }, " It works in other cells."),
     cause.defect && el("div", {}, "Described in ", link(cause.defect)),
@@ -236,7 +236,7 @@ function axisChooser(index) {
     axisNames.map((axis) => el("option", { selected: axis === chosen }, axis)));
   select.onchange = () => {
     state.crossing[index] = select.value;
-    drawChosenMap();
+    drawMaps();
   };
   return select;
 }
@@ -253,11 +253,12 @@ function drawChosenMap() {
 
 function drawMaps() {
   drawChosenMap();
-  fill("maps", threeWayMap(),
-    [["node", "path"], ["src", "dst"]].map(([rows, columns]) => {
-      const map = heatMap(rows, columns);
-      return map && el("section", {}, el("h2", {}, `${rows} × ${columns}`), map);
-    }));
+  const fixed = [["node", "path"], ["src", "dst"]]
+    .filter((pair) => !pair.every((axis) => state.crossing.includes(axis)));
+  fill("maps", threeWayMap(), fixed.map(([rows, columns]) => {
+    const map = heatMap(rows, columns);
+    return map && el("section", {}, el("h2", {}, `${rows} × ${columns}`), map);
+  }));
   const subjects = grid(state.shown, (cell) => cell.test.split(".")[0], (cell) => cell.axes.get("via"),
     (area, via, its) => square(`${area}.* via=${via}`, its, `(${number(its.length)})`));
   fill("subjects", subjects && [el("h2", {}, "area × subject"), subjects]);
@@ -318,8 +319,9 @@ function cellDetails(cell, open) {
 function drawList(limit = PAGE_SIZE) {
   const { title, group } = state.picked ?? { group: state.shown };
   const byOutcome = groupBy(group, (cell) => cell.outcome);
-  const sorted = OUTCOMES.flatMap((outcome) => byOutcome.get(outcome) ?? []);
-  const isOpen = (cell, i) => sorted.length === 1 || (["red", "known"].includes(cell.style) && i < 10);
+  const byStyle = groupBy(OUTCOMES.flatMap((outcome) => byOutcome.get(outcome) ?? []), (cell) => cell.style);
+  const sorted = Object.keys(SIGNS).flatMap((style) => byStyle.get(style) ?? []);
+  const isOpen = (cell, i) => sorted.length === 1 || (!["skip", "pass"].includes(cell.style) && i < 10);
   fill("list",
     el("h2", {}, title && el("button", { onclick: () => pick(null) }, "Show all"),
       counted(group.length, "cell") + (title ? `: ${title}` : "")),
