@@ -42,3 +42,10 @@ def test_the_baseline_of_another_driver_is_not_used(report):
 def test_shards_that_do_not_merge_are_not_compared(machine, report):
     assert report("h100-580.json", merge=2).returncode == 2
     assert machine.calls("cts") == ["cts merge one two --out out"]
+
+
+def test_a_baselines_folder_that_is_not_there_is_refused(machine):
+    machine.program("cts")
+    result = machine.run("scripts/report-shards", "cts", "absent", "out", "one")
+    assert result.returncode == 2
+    assert "no folder absent" in result.stderr

@@ -72,6 +72,20 @@ def test_no_install_names_all_that_is_missing(ready, arguments):
     assert ready.calls("apt-get") == ready.calls("meson") == []
 
 
+@pytest.mark.parametrize("options", [[], ["--no-install"]])
+def test_the_tests_run_with_no_network_and_no_lcov(ready, options):
+    ready.program("apt-get", "exit 100")
+    result = run(ready, "test", *options)
+    assert result.returncode == 0
+    assert "missing: lcov" in result.stderr
+    assert ready.calls("meson")[-1].startswith("meson test ")
+
+
+def test_the_tools_of_the_tests_are_installed_where_they_can_be(ready):
+    assert run(ready, "test").returncode == 0
+    assert " lcov" in ready.calls("apt-get")[-1]
+
+
 def test_an_optional_package_alone_needs_no_network(ready):
     without_library(ready, "vulkan")
     result = run(ready, "conformance")

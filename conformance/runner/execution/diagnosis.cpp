@@ -64,8 +64,10 @@ std::string rule_if_checked(const CellSpec& cell, std::string_view rule) {
 
 /// Wrong bytes break a rule only after an update: the same work was right before it.
 std::string rule_of_wrong_bytes(const CellSpec& cell, std::string_view message) {
-  if (says(message, {"a refused update"}))
+  if (says(message, {"a refused update"})) {
     return rule_if_checked(cell, "refused_update_changes_nothing");
+  }
+  if (says(message, {"changed the graph"})) return rule_if_checked(cell, "update_spares_the_graph");
   const bool updated = says(message, {"after the update", "the update was accepted"});
   return updated ? rule_if_checked(cell, "update_is_true") : "";
 }
@@ -94,7 +96,7 @@ Diagnosis diagnose(const CellSpec& cell, std::string_view message, const CallLog
   }
   if (const FailedCall* call = reported_call(message, calls)) return {call_cause(*call)};
   if (const FailedCall* call = unreported_call(message, calls)) return {call_cause(*call)};
-  if (says(message, {"reads_back_as"})) {
+  if (says(message, {"reads back as"})) {
     const bool edited = says(message, {"changed the graph"});
     return {"wrong parameters read back",
             rule_if_checked(cell, edited ? "update_spares_the_graph" : "parameters_read_back")};

@@ -46,6 +46,12 @@ CUresult get_version(int* version) {
   return CUDA_SUCCESS;
 }
 
+CUresult get_name(char* name, int size, CUdevice device) {
+  if (!breaks("has_an_odd_name")) return pass_on("cuDeviceGetName", 2000, name, size, device);
+  std::snprintf(name, size, "%s", "GPU\x1b[2J\n* * fail \"*\" why\nPASSED");
+  return CUDA_SUCCESS;
+}
+
 CUresult get_attribute(int* value, CUdevice_attribute attribute, CUdevice device) {
   if (attribute != CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY) {
     return pass_on("cuDeviceGetAttribute", 2000, value, attribute, device);
@@ -61,7 +67,7 @@ CUresult synchronize() {
 void go_wrong() {
   if (breaks("segfault")) std::raise(SIGSEGV);
   if (breaks("exit")) std::exit(0);
-  if (breaks("sticky")) sticky_error = CUDA_ERROR_ILLEGAL_ADDRESS;
+  if (breaks("sticky") || breaks("refuses_and_sticks")) sticky_error = CUDA_ERROR_ILLEGAL_ADDRESS;
   if (breaks("shutdown")) std::atexit([] { _exit(23); });
   if (breaks("abort") || breaks("dies_for_good")) {
     std::fclose(std::fopen("dead", "w"));
@@ -78,9 +84,15 @@ void go_wrong() {
 
 CUresult allocate(CUdeviceptr* pointer, std::size_t size) {
   if (breaks("always_crashes")) std::abort();
+  if (breaks("always_hangs")) sleep(60);
+  if (breaks("cannot_allocate")) return CUDA_ERROR_NOT_SUPPORTED;
+  if (breaks("floods") && size == 4242) std::printf("%0100000d\n", 0);
   if (breaks("chatters")) std::printf("allocating \x1e\x1d\x1f%zu", size);
   if (sticky_error != CUDA_SUCCESS) return sticky_error;
   if (size == 4242) go_wrong();
+  if (size == 4242 && (breaks("refuses") || breaks("refuses_and_sticks"))) {
+    return CUDA_ERROR_OUT_OF_MEMORY;
+  }
   return pass_on("cuMemAlloc", 3020, pointer, size);
 }
 
@@ -92,6 +104,11 @@ CUresult set_enabled(CUgraphExec exec, CUgraphNode node, unsigned enabled) {
 
 }  // namespace
 
+/// With this, a copy named libcuda.so.RELEASE is taken for NVIDIA's driver of that release.
+CUresult cuGetExportTable(const void** /*ppExportTable*/, const CUuuid* /*pExportTableId*/) {
+  return CUDA_ERROR_NOT_SUPPORTED;
+}
+
 CUresult cuGetProcAddress_v2(const char* symbol, void** pfn, int cudaVersion, cuuint64_t flags,
                              CUdriverProcAddressQueryResult* /*symbolStatus*/) {
   const std::string_view name = symbol;
@@ -101,6 +118,7 @@ CUresult cuGetProcAddress_v2(const char* symbol, void** pfn, int cudaVersion, cu
   const CUresult result = look_up(symbol, pfn, cudaVersion, flags);
   if (name == "cuInit") *pfn = reinterpret_cast<void*>(init);
   if (name == "cuDriverGetVersion") *pfn = reinterpret_cast<void*>(get_version);
+  if (name == "cuDeviceGetName") *pfn = reinterpret_cast<void*>(get_name);
   if (name == "cuDeviceGetAttribute") *pfn = reinterpret_cast<void*>(get_attribute);
   if (name == "cuCtxSynchronize") *pfn = reinterpret_cast<void*>(synchronize);
   if (name == "cuMemAlloc") *pfn = reinterpret_cast<void*>(allocate);

@@ -2,10 +2,26 @@
 
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
+
+
+def refused(done, *causes):
+    assert done.returncode == 2, done.stdout
+    for cause in causes:
+        assert cause in done.stderr
+
+
+def edited(source, target, change):
+    """Writes a copy of a results file in which `change` has had each cell."""
+    results = json.loads(Path(source).read_text())
+    for cell in results["cells"]:
+        change(cell)
+    Path(target).write_text(json.dumps(results))
+    return results
 
 
 class Cts:
@@ -23,9 +39,11 @@ class Cts:
             timeout=60,
         )
 
-    def run(self, *arguments, defect=None, out="out", **environment):
+    def run(self, *arguments, defect=None, out="out", release=None, **environment):
         """Gives the process, with the fields `results`, `cells` and `red` from its results.json."""
         driver = self.broken if defect else "reference"
+        if release:
+            driver = shutil.copy(self.broken, f"./libcuda.so.{release}")
         done = self(
             "run",
             f"--driver={driver}",

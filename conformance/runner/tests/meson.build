@@ -16,19 +16,21 @@ configure_file(
 printed_cts = executable('printed-cts', 'printed_case.cpp', dependencies: runner_dep)
 broken_driver = shared_module('broken-driver', 'broken_driver.cpp', dependencies: [cuda_headers, dependency('dl')])
 
-foreach name : ['supervisor', 'commands', 'search', 'page']
+foreach name : ['supervisor', 'commands', 'verdicts', 'causes', 'suspects', 'search', 'page']
   with_pytest = name == 'page' ? ['browser', browser_pytest] : ['pytest', pytest]
   test(
     'runner.' + name,
     if_present,
     args: [with_pytest, files('test_@0@.py'.format(name))],
     env: {
+      'GRAPHLET_CTS': graphlet_cts.full_path(),
+      'FAULTY_DRIVER': faulty_drop_in.full_path(),
       'SAMPLE_CTS': sample_cts.full_path(),
       'PRINTED_CTS': printed_cts.full_path(),
       'BROKEN_DRIVER': broken_driver.full_path(),
       'REFERENCE_DRIVER': reference_path,
     },
-    depends: [sample_cts, printed_cts, broken_driver, reference_driver],
+    depends: [graphlet_cts, faulty_drop_in, sample_cts, printed_cts, broken_driver, reference_driver],
     suite: ['unit', 'tools'],
     timeout: 300,
   )

@@ -7,21 +7,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-
-
-def refused(done, *causes):
-    assert done.returncode == 2, done.stdout
-    for cause in causes:
-        assert cause in done.stderr
-
-
-def edited(source, target, change):
-    """Writes a copy of a results file in which `change` has had each cell."""
-    results = json.loads(Path(source).read_text())
-    for cell in results["cells"]:
-        change(cell)
-    Path(target).write_text(json.dumps(results))
-    return results
+from conftest import edited, refused
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,13 @@
 """index.html, opened from disk in headless Chromium."""
 
+import itertools
 import json
 import shutil
 from pathlib import Path
 
 import pytest
 from selenium import webdriver
+from selenium.webdriver import ActionChains
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 
@@ -46,7 +48,6 @@ def page(cts, browser):
 def test_the_verdict_and_driver_come_first(page):
     assert page.one("h1").text.startswith("FAILED: ")
     assert "broken-driver" in page.one("#driver").text
-    assert page.texts("#maps h2") == ["node × memory × path", "node × path", "src × dst"]  # noqa: RUF001
     assert page.browser.execute_script("return performance.getEntriesByType('resource')") == []
 
 
@@ -58,7 +59,9 @@ def test_a_square_reads_without_colour_and_opens_its_cells(cts, page):
     assert len(page.all("#list details")) == 3
     assert page.texts("#list .name")[0] == cts.marked
     assert "SIGSEGV in cuMemAlloc" in page.one("#list .message").text
-    assert page.texts("#list .command")[0].endswith(f"--filter {cts.marked}")
+    alone, reproduce, *_ = page.texts("#list .command")
+    assert alone.endswith(f"--filter {cts.marked}")
+    assert f" reproduce {cts.marked} --driver " in reproduce
 
 
 @pytest.mark.parametrize(
@@ -94,6 +97,77 @@ def test_messages_and_links_stay_text(page):
     page.one("#filter").send_keys("bad.markup")
     assert "</script><img src=x" in page.one("#list .message").text
     assert page.all("img, #list a") == []
+
+
+def page_of(cts, browser, cause_of):
+    """The page of a run in which a cell is red if `cause_of` its name gives a cause."""
+    memories = ["device", "pinned", "pool"]
+    tests = [f"copy.moves/src={a}/dst={b}" for a, b in itertools.product(memories, repeat=2)]
+    tests += [f"node.runs/node={n}/mem={m}" for n in ("kernel", "memset") for m in memories]
+    ends = [f"/path={p}{via}" for p in ("clone", "if", "while") for via in ("", "/via=typed")]
+    cells = [
+        {"name": name, "outcome": "fail" if cause_of(name) else "pass", "cause": cause_of(name)}
+        for name in map("".join, itertools.product(tests, ends))
+    ]
+    calls = {"calls_of_passes": {"cuInit": 70, "cuMemcpy": 1}}
+    calls["calls_by_cause"] = {"wrong bytes": {"cuInit": 6, "cuMemcpy": 6}}
+    Path("run.json").write_text(
+        json.dumps({"format": 1, "driver": {"kind": "other"}, "cells": cells} | calls)
+    )
+    cts("merge", "run.json", "--out=out")
+    return Page(browser)
+
+
+@pytest.fixture
+def layer(cts, browser):
+    def cause_of(name):
+        if "path=clone" in name:
+            return "cuGraphClone is absent"
+        return "wrong bytes" if "dst=pool/path=while" in name else None
+
+    yield page_of(cts, browser, cause_of)
+    assert browser.get_log("browser") == []
+
+
+def test_it_opens_on_the_causes_with_the_to_do_list_apart(layer):
+    shown = [each for each in layer.all("#overview section") if each.is_displayed()]
+    assert [each.get_attribute("id") for each in shown[:3]] == ["causes", "to-do", "chosen"]
+    assert layer.texts("#causes .cause") == ["wrong bytes"]
+    assert layer.texts("#causes .suspects") == ["Suspected calls: cuMemcpy"]
+    assert layer.texts("#causes .name") == ["all 6 cells with dst=pool and path=while"]
+    assert layer.texts("#to-do .cause") == ["cuGraphClone is absent"]
+    assert "dst=pool/path=while" in layer.texts("#list .name")[0]
+    layer.one("#to-do button").click()
+    assert "30 cells: cuGraphClone is absent" in layer.one("#list h2").text
+
+
+@pytest.mark.parametrize(
+    ("red", "axes"),
+    [
+        (["dst=pool", "path=while"], {"dst", "path"}),
+        (["src=pinned", "dst=device"], {"src", "dst"}),
+        (["node=memset", "via=typed"], {"node", "via"}),
+    ],
+)
+def test_the_first_map_is_where_the_red_is_most_concentrated(cts, browser, red, axes):
+    page = page_of(cts, browser, lambda name: "odd" if all(w in name for w in red) else None)
+    assert {each.get_attribute("value") for each in page.all("#chosen select")} == axes
+    assert len(page.all("#chosen .red, #chosen .some-red")) == 1
+
+
+def test_plain_copies_have_a_row_and_each_subject_a_column(layer):
+    assert layer.one("[title^='node=copy path=while']").text == "✕6"
+    assert layer.texts("#subjects thead th") == ["library", "typed"]
+    assert layer.one("[title^='copy.* via=typed']").text.startswith("✕3")
+
+
+def test_one_map_shows_node_memory_and_path(layer):
+    bar = layer.one("#three-way [title^='node=copy dst=pool']")
+    assert bar.get_attribute("title").endswith("red in while")
+    assert "red" not in layer.one("#three-way [title^='node=copy dst=pinned']").accessible_name
+    layer.browser.execute_script("arguments[0].scrollIntoView({block: 'center'})", bar)
+    ActionChains(layer.browser).move_to_element_with_offset(bar, 4, 0).click().perform()
+    assert "6 cells: node=copy dst=pool path=while" in layer.one("#list h2").text
 
 
 def test_light_and_dark(page):
