@@ -43,5 +43,8 @@ void install_from_environment();
 /// The parts of all_faults(), each from the file of its name.
 [[nodiscard]] std::vector<Fault> wrong_work();
 [[nodiscard]] std::vector<Fault> wrong_calls();
+[[nodiscard]] std::vector<Fault> wrong_order();
+[[nodiscard]] std::vector<Fault> wrong_waits();
+[[nodiscard]] std::vector<Fault> wrong_bookkeeping();
 
 }  // namespace cts::faults

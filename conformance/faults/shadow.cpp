@@ -8,7 +8,8 @@ namespace cts::faults {
 namespace {
 
 struct Shadow {
-  CUgraphExec exec;
+  CUgraph copy;
+  CUgraphExec exec;  ///< Null while the copy is unaltered.
   std::size_t launches_left;
 };
 
@@ -28,24 +29,25 @@ CUresult cast_shadow(CUresult instantiated, const CUgraphExec* exec, CUgraph gra
     return instantiated;
   }
   CUgraphExec shadow = nullptr;
-  if (shadows.rewiring(copy) && sound.GraphInstantiateWithFlags(&shadow, copy, 0) == CUDA_SUCCESS) {
-    shadows.of[*exec] = {shadow, shadows.launches};
-  }
-  sound.GraphDestroy(copy);
+  if (shadows.rewiring(copy)) sound.GraphInstantiateWithFlags(&shadow, copy, 0);
+  shadows.of[*exec] = {copy, shadow, shadows.launches};
   return instantiated;
 }
 
 template <auto call, class... Rest>
 CUresult without_shadow(CUgraphExec exec, Rest... rest) {
   const std::scoped_lock lock{layer_lock};
-  if (const auto shadow = shadows.of.extract(exec)) sound.GraphExecDestroy(shadow.mapped().exec);
+  if (const auto shadow = shadows.of.extract(exec)) {
+    if (shadow.mapped().exec != nullptr) sound.GraphExecDestroy(shadow.mapped().exec);
+    sound.GraphDestroy(shadow.mapped().copy);
+  }
   return (sound.*call)(exec, rest...);
 }
 
 CUresult launch_shadow(CUgraphExec exec, CUstream stream) {
   const std::scoped_lock lock{layer_lock};
   const auto found = shadows.of.find(exec);
-  if (found == shadows.of.end() || found->second.launches_left == 0 || is_capturing(stream)) {
+  if (found == shadows.of.end() || found->second.exec == nullptr || found->second.launches_left == 0 || is_capturing(stream)) {
     return sound.GraphLaunch(exec, stream);
   }
   --found->second.launches_left;
@@ -92,6 +94,24 @@ void let_later_roots_overtake(graphlet::Driver& table) {
     sound.GraphAddEventWaitNode(&wait, copy, nullptr, 0, shadows.gate);
     return sound.GraphAddDependencies(copy, &wait, roots.data(), nullptr, 1) == CUDA_SUCCESS;
   });
+}
+
+void let_disabled_nodes_drop_edges(graphlet::Driver& table) {
+  rewire(table, [](CUgraph /*copy*/) { return false; });
+  table.GraphNodeSetEnabled = [](CUgraphExec exec, CUgraphNode node, unsigned enabled) {
+    const std::scoped_lock lock{layer_lock};
+    const auto found = shadows.of.find(exec);
+    CUgraphNode twin = nullptr;
+    if (enabled != 0 || found == shadows.of.end() ||
+        sound.GraphNodeFindInClone(&twin, node, found->second.copy) != CUDA_SUCCESS) {
+      return without_shadow<&graphlet::Driver::GraphNodeSetEnabled>(exec, node, enabled);
+    }
+    if (const CUresult result = sound.GraphNodeSetEnabled(exec, node, 0)) return result;
+    Shadow& shadow = found->second;
+    if (shadow.exec != nullptr) sound.GraphExecDestroy(shadow.exec);
+    sound.GraphDestroyNode(twin);
+    return sound.GraphInstantiateWithFlags(&shadow.exec, shadow.copy, 0);
+  };
 }
 
 CUresult launch_overtaking(CUgraphExec exec, CUstream stream) {

@@ -18,6 +18,9 @@ void rewire(graphlet::Driver& table, Rewiring rewiring, std::size_t launches = S
 /// With rewire(): only the first root of a graph waits for the earlier work of its stream.
 void let_later_roots_overtake(graphlet::Driver& table);
 
+/// A disabled node no longer orders its dependencies before its dependents.
+void let_disabled_nodes_drop_edges(graphlet::Driver& table);
+
 /// The stream's later work waits for the launch, but the launch does not wait for its earlier work.
 CUresult launch_overtaking(CUgraphExec exec, CUstream stream);
 
