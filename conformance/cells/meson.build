@@ -1,4 +1,5 @@
 subdir('driver')
+subdir('scale')
 
 # Areas whose cells tell one story each.
 scene_sources = []

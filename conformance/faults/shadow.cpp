@@ -47,7 +47,8 @@ CUresult without_shadow(CUgraphExec exec, Rest... rest) {
 CUresult launch_shadow(CUgraphExec exec, CUstream stream) {
   const std::scoped_lock lock{layer_lock};
   const auto found = shadows.of.find(exec);
-  if (found == shadows.of.end() || found->second.exec == nullptr || found->second.launches_left == 0 || is_capturing(stream)) {
+  if (found == shadows.of.end() || found->second.exec == nullptr ||
+      found->second.launches_left == 0 || is_capturing(stream)) {
     return sound.GraphLaunch(exec, stream);
   }
   --found->second.launches_left;

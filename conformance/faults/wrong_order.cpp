@@ -48,7 +48,8 @@ void kernels_past_200_read_stale_values(Driver& cu) {
     for (CUgraphNode node : nodes_of(copy)) {
       if (node_is(node, "kernel") && ++kernels > 200) late.insert(node);
     }
-    return cut_edges(copy, [&](auto /*from*/, auto to, auto /*index*/) { return late.contains(to); });
+    return cut_edges(copy,
+                     [&](auto /*from*/, auto to, auto /*index*/) { return late.contains(to); });
   });
 }
 

@@ -1,5 +1,6 @@
 // Faults of a remoting layer, which must bring a graph's downloads to the client at each kind of
-// wait. The copy really happens here. To lose it, a wait puts back the bytes from before the launch.
+// wait. The copy really happens here. To lose it, a wait puts back the bytes from before the
+// launch.
 #include <algorithm>
 #include <cstring>
 #include <span>

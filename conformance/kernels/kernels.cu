@@ -89,6 +89,12 @@ CTS_KERNEL(mix_many, Global<u32> dst, u32 a, u32 b, u32 c, u32 d, u32 e, u32 f, 
   if (is_first_thread()) *dst = mixed;
 }
 
+CTS_KERNEL(mix_list, Global<u32> dst, cts::WordList list) {
+  u32 mixed = 0;
+  for (const u32 value : list.words) mixed = (mixed * 31) + value;
+  if (is_first_thread()) *dst = mixed;
+}
+
 CTS_KERNEL(report_launch, Global<cts::LaunchReport> out, u32 tag) {
   if (!is_first_thread()) return;
   *out = {grid_shape(), block_shape(), cluster_shape(), shared_bytes(), is_cooperative(), tag};

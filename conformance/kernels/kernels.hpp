@@ -20,6 +20,11 @@ struct TransformArgs {
   std::uint32_t add;
 };
 
+/// An argument of `mix_list`. It nearly fills the 4 KiB that every GPU allows for arguments.
+struct WordList {
+  std::uint32_t words[1000];
+};
+
 struct Shape {
   std::uint32_t x, y, z;
 

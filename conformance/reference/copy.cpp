@@ -1,4 +1,5 @@
 // Copies. Every one is a three-dimensional copy.
+#include <algorithm>
 #include <cstring>
 
 #include "reference/array.hpp"
@@ -56,10 +57,12 @@ struct Operand {
     check_range(start, span);
   }
 
-  /// The first byte, or a fault if the memory has gone.
-  [[nodiscard]] std::byte* bytes() const {
-    if (array != nullptr) return Array::find(array).bytes.get() + start;
-    return memory == Memory::pageable ? reinterpret_cast<std::byte*>(start) : reach(start, span);
+  /// Some bytes from `offset` on, or a fault if the memory has gone.
+  [[nodiscard]] std::byte* bytes(std::size_t offset, std::size_t size,
+                                 bool keeps_blank = true) const {
+    if (array != nullptr) return Array::find(array).bytes.get() + start + offset;
+    return memory == Memory::pageable ? reinterpret_cast<std::byte*>(start + offset)
+                                      : reach(start + offset, size, keeps_blank);
   }
 
   [[nodiscard]] const char* letter() const {
@@ -125,16 +128,23 @@ struct Copy : Operation {
   }
 
   Turn run(const TaskPtr& /*task*/) const override {
-    copy_from(src.bytes());
+    copy_from(nullptr);
     return Turn::done;
   }
 
-  void copy_from(const std::byte* from) const {
-    std::byte* const to = dst.bytes();
+  /// From the source, or from a `staged` copy of it.
+  void copy_from(const std::byte* staged) const {
     for (std::size_t z = 0; z < extent.depth; ++z) {
       for (std::size_t y = 0; y < extent.height; ++y) {
-        std::memmove(to + z * dst.slice_pitch + y * dst.row_pitch,
-                     from + z * src.slice_pitch + y * src.row_pitch, extent.width);
+        for (std::size_t x = 0; x < extent.width; x += piece_bytes) {
+          const std::size_t size = std::min(piece_bytes, extent.width - x);
+          const std::size_t from = z * src.slice_pitch + y * src.row_pitch + x;
+          const std::size_t to = z * dst.slice_pitch + y * dst.row_pitch + x;
+          const bool zeros = size == piece_bytes && is_blank(src.start + from, size);
+          if (zeros && is_blank(dst.start + to, size)) continue;
+          std::memmove(dst.bytes(to, size, zeros),
+                       staged != nullptr ? staged + from : src.bytes(from, size), size);
+        }
       }
     }
   }
@@ -160,7 +170,8 @@ void issue(const CUDA_MEMCPY3D& params, CUstream handle, Call call = Call::async
     // The call returns once the source is staged, which may be long before it arrives.
     const std::shared_ptr<Stream> keep = stream.share();
     if (call == Call::synchronous) wait_for(schedule(stream.tail()));
-    std::vector<std::byte> staged(copy->src.bytes(), copy->src.bytes() + copy->src.span);
+    const std::byte* const source = copy->src.bytes(0, copy->src.span);
+    std::vector<std::byte> staged(source, source + copy->src.span);
     return stream.advance(
         schedule(stream.tail(), [copy, staged = std::move(staged)](const TaskPtr&) {
           copy->copy_from(staged.data());

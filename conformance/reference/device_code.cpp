@@ -70,7 +70,8 @@ void* locate(CUdeviceptr address, std::size_t size, std::size_t alignment) {
       return window.bytes + (address - window.begin);
     }
   }
-  const Block& block = reachable_block(address, size);
+  Block& block = reachable_block(address, size);
+  block.touch(block.base, block.size);  // The window lets the kernel reach all of it.
   running.windows[1] = running.windows[0];
   running.windows[0] = {block.base, block.base + block.size, block.bytes.get()};
   return block.bytes.get() + (address - block.base);

@@ -1,4 +1,5 @@
 // Memsets. Every one is a two-dimensional memset.
+#include <algorithm>
 #include <cstring>
 
 #include "reference/device.hpp"
@@ -44,12 +45,16 @@ struct Fill : Operation {
   }
 
   Turn run(const TaskPtr& /*task*/) const override {
-    std::byte* const start = reach(given.dst, span());
     for (std::size_t y = 0; y < given.height; ++y) {
-      std::byte* const row = start + y * given.pitch;
-      std::memcpy(row, &given.value, given.elementSize);
-      for (std::size_t done = given.elementSize; done < row_bytes(); done *= 2) {
-        std::memcpy(row + done, row, std::min(done, row_bytes() - done));
+      for (std::size_t x = 0; x < row_bytes(); x += piece_bytes) {
+        const CUdeviceptr address = given.dst + y * given.pitch + x;
+        const std::size_t size = std::min(piece_bytes, row_bytes() - x);
+        if (given.value == 0 && is_blank(address, size)) continue;
+        std::byte* const piece = reach(address, size, given.value == 0);
+        std::memcpy(piece, &given.value, given.elementSize);
+        for (std::size_t done = given.elementSize; done < size; done *= 2) {
+          std::memcpy(piece + done, piece, std::min(done, size - done));
+        }
       }
     }
     return Turn::done;

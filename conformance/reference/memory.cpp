@@ -14,6 +14,8 @@ namespace {
 
 constexpr CUdeviceptr first_device_address = 0x00D0'0000'0000'0000;
 constexpr std::size_t gap_between_blocks = 4096;
+constexpr std::size_t large_block = 64 << 20;
+constexpr int anonymous = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
 
 CUdeviceptr next_device_address = first_device_address;
 std::size_t bytes_in_use = 0;
@@ -37,20 +39,22 @@ Block* block_from(CUdeviceptr address) {
 
 Bytes device_bytes(std::size_t size) {
   require(size <= device_memory - bytes_in_use, CUDA_ERROR_OUT_OF_MEMORY, "the device is full");
-  void* bytes = std::calloc(size, 1);
-  require(bytes != nullptr, CUDA_ERROR_OUT_OF_MEMORY, "the host is out of memory");
+  // A sanitizer's calloc would spend memory in proportion to a large block.
+  void* bytes = size < large_block ? std::calloc(size, 1)
+                                   : mmap(nullptr, size, PROT_READ | PROT_WRITE, anonymous, -1, 0);
+  require(bytes != nullptr && bytes != MAP_FAILED, CUDA_ERROR_OUT_OF_MEMORY,
+          "the host is out of memory");
   spoil(bytes, size);
   bytes_in_use += size;
   return {static_cast<std::byte*>(bytes), [size](std::byte* freed) {
             bytes_in_use -= size;
-            std::free(freed);
+            size < large_block ? std::free(freed) : static_cast<void>(munmap(freed, size));
           }};
 }
 
 std::size_t device_bytes_in_use() { return bytes_in_use; }
 
 Bytes host_bytes(std::size_t size) {
-  constexpr int anonymous = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
   require(size <= device_memory, CUDA_ERROR_OUT_OF_MEMORY, "that is too much to pin");
   void* bytes = mmap(nullptr, size, PROT_READ | PROT_WRITE, anonymous, -1, 0);
   require(bytes != MAP_FAILED, CUDA_ERROR_OUT_OF_MEMORY, "the host is out of memory");
@@ -75,8 +79,30 @@ std::shared_ptr<Block> Block::make(Memory memory, CUdeviceptr base, std::size_t 
   block->base = base;
   block->size = size;
   block->bytes = std::move(bytes);
+  if (memory == Memory::device && size >= large_block) {
+    block->touched.resize((size / piece_bytes) + 1);
+    block->touched.front() = true;  // It holds rubbish.
+  }
   blocks.emplace(base, block.get());
   return block;
+}
+
+void Block::touch(CUdeviceptr address, std::size_t length) {
+  if (touched.empty()) return;
+  const std::size_t offset = address - base;
+  for (std::size_t i = offset / piece_bytes; i * piece_bytes < offset + length; ++i) {
+    touched[i] = true;
+  }
+}
+
+bool is_blank(CUdeviceptr address, std::size_t size) {
+  const Block* block = Block::holding(address);
+  if (block == nullptr || block->touched.empty() || !block->holds(address, size)) return false;
+  const std::size_t offset = address - block->base;
+  for (std::size_t i = offset / piece_bytes; i * piece_bytes < offset + size; ++i) {
+    if (block->touched[i]) return false;
+  }
+  return true;
 }
 
 Block* Block::holding(CUdeviceptr address) {
@@ -118,8 +144,9 @@ Block& reachable_block(CUdeviceptr address, std::size_t size) {
   return *block;
 }
 
-std::byte* reach(CUdeviceptr address, std::size_t size) {
-  const Block& block = reachable_block(address, size);
+std::byte* reach(CUdeviceptr address, std::size_t size, bool keeps_blank) {
+  Block& block = reachable_block(address, size);
+  if (!keeps_blank) block.touch(address, size);
   return block.bytes.get() + (address - block.base);
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <vector>
 
 #include "reference/object.hpp"
 
@@ -44,12 +45,23 @@ struct Block : Named<Block, std::uint64_t> {
     return address >= base && length <= size && address - base <= size - length;
   }
 
+  /// Notes that the range may no longer be blank.
+  void touch(CUdeviceptr address, std::size_t length);
+
   Memory memory{};
   CUdeviceptr base = 0;
   std::size_t size = 0;
   Bytes bytes;
   bool accessible = true;
+  std::vector<bool> touched;  ///< For each piece of a large block of device memory.
 };
+
+/// Long copies and memsets go piece by piece, and pass over blank pieces where that changes
+/// nothing. So gigabytes of them cost little time and memory.
+inline constexpr std::size_t piece_bytes = 256 << 10;
+
+/// Whether the range is known to hold only zeros, because nothing else was ever written there.
+bool is_blank(CUdeviceptr address, std::size_t size);
 
 /// What kind of memory is at `address`. Refuses an address whose memory has been freed.
 Memory memory_at(CUdeviceptr address);
@@ -60,8 +72,9 @@ void check_range(CUdeviceptr address, std::size_t size);
 /// The block through which the device reaches a range now, or a fault.
 Block& reachable_block(CUdeviceptr address, std::size_t size);
 
-/// The bytes of a range, as the device reaches them now, or a fault.
-std::byte* reach(CUdeviceptr address, std::size_t size);
+/// The bytes of a range, as the device reaches them now, or a fault. A caller that only reads them
+/// or writes zeros keeps them blank.
+std::byte* reach(CUdeviceptr address, std::size_t size, bool keeps_blank = false);
 
 constexpr bool is_host(Memory memory) {
   return memory == Memory::pageable || memory == Memory::pinned || memory == Memory::registered;
