@@ -1,25 +1,24 @@
 #include "harness/memory.hpp"
 
+#include <algorithm>
 #include <map>
 #include <tuple>
-#include <typeindex>
+
+#include "harness/fixture.hpp"
 
 namespace cts {
 namespace {
 
-gl::Array::Shape region_shape(int dimensions) {
-  using layout::pitch, layout::rows, layout::size, layout::slice_rows;
-  return dimensions == 1   ? gl::Array::Shape{size}
-         : dimensions == 2 ? gl::Array::Shape{pitch, rows}
-                           : gl::Array::Shape{pitch, slice_rows, rows / slice_rows};
-}
-
-/// What `make` gave when it was first called with this key.
-template <class Key, class Make>
-const auto& stored(const Key& key, Make make) {
-  static auto* const store = new std::map<Key, decltype(make())>;
-  if (!store->contains(key)) create_for_process([&] { store->emplace(key, make()); });
-  return store->at(key);
+std::pair<Storage, gl::Array> allocate_region(const MemoryType& type, const gl::Array::Shape& shape,
+                                              bool owned) {
+  const std::size_t size =
+      shape.width * std::max<std::size_t>(shape.height, 1) * std::max<std::size_t>(shape.depth, 1);
+  if (type.allocate != nullptr) {
+    return {{.host = type.host(), .address = type.allocate(size), .size = size}, gl::Array{}};
+  }
+  const gl::Array array =
+      owned ? gl::Array{device(), shape} : gl::Array::borrow(allocate_array(shape));
+  return {{.size = size, .array = array.handle(), .shape = shape}, array};
 }
 
 }  // namespace
@@ -30,17 +29,16 @@ const Axis<MemoryType> axis::dst{"dst", memory_types()};
 const Axis<MemoryType> axis::from{"from", memory_types()};
 const Axis<MemoryType> axis::to{"to", memory_types()};
 
-Region::Region(Subject& subject, const MemoryType& type, std::size_t slot, int dimensions)
-    : memory_{type.memory}, storage_{.host = type.host(), .size = layout::size} {
-  if (type.allocate != nullptr) {
-    storage_.address =
-        stored(std::pair{memory_, slot}, [&] { return type.allocate(layout::size); });
-    return;
+Region::Region(const MemoryType& type, const std::string& label, const gl::Array::Shape& shape,
+               bool owned)
+    : memory_{type.memory} {
+  std::tuple key{memory_,      label,       shape.width,
+                 shape.height, shape.depth, owned && memory_ == gl::Memory::array};
+  static auto& stored = *new std::map<decltype(key), std::pair<Storage, gl::Array>>;
+  if (!stored.contains(key)) {
+    create_for_process([&] { stored.emplace(key, allocate_region(type, shape, owned)); });
   }
-  storage_.shape = region_shape(dimensions);
-  array_ = stored(std::tuple{std::type_index{typeid(subject)}, slot, dimensions},
-                  [&] { return subject.new_array(storage_.shape); });
-  storage_.array = array_.handle();
+  std::tie(storage_, array_) = stored.at(key);
 }
 
 gl::Span Region::span(std::size_t offset, std::size_t size) {

@@ -3,20 +3,22 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <graphlet/params.hpp>
 #include <memory>
+#include <string>
 #include <utility>
 #include <vector>
 
 #include "harness/matrix.hpp"
 #include "harness/storage.hpp"
-#include "harness/subject.hpp"
 
 namespace cts {
 
 using Bytes = std::vector<std::uint8_t>;
 
-/// Every region is `rows` rows of `pitch` bytes, and each of its bytes is checked after a launch,
-/// so whatever a node does not write is a guard. In three dimensions a slice is `slice_rows` rows.
+/// A workload's region is `rows` rows of `pitch` bytes, and each of its bytes is checked after a
+/// launch, so whatever a node does not write is a guard. In three dimensions a slice is
+/// `slice_rows` rows.
 namespace layout {
 inline constexpr std::size_t pitch = 512;
 inline constexpr std::size_t rows = 16;
@@ -46,10 +48,13 @@ class Loan {
 };
 
 /// Storage is allocated once per process, because pinning memory costs more than a whole cell.
-/// Regions of one type with different slots are different allocations.
+/// Regions that differ in type, label or shape are different allocations.
 class Region {
  public:
-  Region(Subject& subject, const MemoryType& type, std::size_t slot, int dimensions);
+  /// `shape` is in bytes. Memory with an address has as many, in a row. An `owned` array is made by
+  /// the library, which does not keep a borrowed one alive.
+  Region(const MemoryType& type, const std::string& label, const gl::Array::Shape& shape,
+         bool owned = false);
 
   /// For a node's parameters. Each call counts as lending the region to a graph.
   [[nodiscard]] gl::Span span(std::size_t offset = 0, std::size_t size = gl::whole);
@@ -62,6 +67,7 @@ class Region {
   /// That device buffer, for those copies.
   [[nodiscard]] gl::Span staging() const;
 
+  [[nodiscard]] const gl::Array& array() const { return array_; }
   [[nodiscard]] gl::Memory memory() const { return memory_; }
   /// For graph memory: the allocation of the graph being recorded.
   void bind(gl::Span allocation) { allocation_ = std::move(allocation); }

@@ -44,10 +44,9 @@ class Subject {
 
   [[nodiscard]] virtual bool supports(Feature feature) const = 0;
 
-  // What nodes use. Streams and arrays last for the process, the others as long as the subject.
+  // What nodes use. Streams last for the process, the others as long as the subject.
 
   [[nodiscard]] virtual CUstream stream(Lane lane) = 0;
-  [[nodiscard]] virtual gl::Array new_array(const gl::Array::Shape& shape) = 0;
   [[nodiscard]] virtual gl::Event new_event() = 0;
   [[nodiscard]] virtual gl::Semaphore import(const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC& from) = 0;
 

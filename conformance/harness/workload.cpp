@@ -22,13 +22,22 @@ Bytes noise(std::size_t number) {
   return {start, start + layout::size};
 }
 
+gl::Array::Shape region_shape(const MemoryType& type, int dimensions) {
+  using layout::pitch, layout::rows, layout::size, layout::slice_rows;
+  if (type.memory != gl::Memory::array || dimensions == 1) return {size};
+  return dimensions == 2 ? gl::Array::Shape{pitch, rows}
+                         : gl::Array::Shape{pitch, slice_rows, rows / slice_rows};
+}
+
 }  // namespace
 
 Workload::Workload(const Setup& setup, int dimensions)
     : subject_{setup.subject}, subcase_{setup.subcase} {
   const auto region = [&](const MemoryType* type, Region* otherwise) {
-    return type == nullptr ? otherwise
-                           : &regions_.emplace_back(*subject_, *type, regions_.size(), dimensions);
+    if (type == nullptr) return otherwise;
+    return &regions_.emplace_back(*type, std::to_string(regions_.size()),
+                                  region_shape(*type, dimensions),
+                                  subject_->supports(Feature::ownership));
   };
   src_[0] = region(setup.src, nullptr);
   dst_[0] = region(setup.dst, nullptr);

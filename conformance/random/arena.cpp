@@ -1,77 +1,74 @@
 #include "random/arena.hpp"
 
 #include <algorithm>
-#include <cstring>
+#include <array>
 
-#include "harness/cell.hpp"
+#include "harness/code.hpp"
+#include "harness/fixture.hpp"
+#include "kernels/kernels.hpp"
+#include "subjects/driver/subject.hpp"
+#include "subjects/library/subject.hpp"
 
 namespace cts::random {
 namespace {
 
-constexpr std::size_t most_buffers = 24;
-
-std::vector<Capability> needs_of(Memory memory) {
-  switch (memory) {
-    case Memory::pool:
-      return {Capability::memory_pools};
-    case Memory::vmm:
-      return {Capability::virtual_memory};
-    case Memory::managed:
-      return {Capability::managed_memory};
-    case Memory::registered:
-      return {Capability::host_register};
-    default:
-      return {};
-  }
-}
+/// Those of enum Function in its order, then the two that loops use.
+constexpr std::array kernel_names{
+    "transform", "transform_inverted", "transform_struct", "transform_shared", "transform_cluster",
+    "add",       "count_down",         "nothing"};
 
 }  // namespace
 
-const Arena& Arena::get() {
-  static const Arena* const arena = [] {
-    const Arena* made = nullptr;
-    create_for_process([&] { made = new Arena; });  // The driver may be gone before a destructor.
-    return made;
-  }();
+std::shared_ptr<Subject> new_subject(Through through) {
+  return through == Through::library ? library::new_subject()
+                                     : raw::new_subject(raw::Calls::generic);
+}
+
+const Arena& Arena::get(Through through) {
+  static std::array<const Arena*, 2> arenas{};  // The driver may be gone before a destructor.
+  const Arena*& arena = arenas.at(static_cast<std::size_t>(through));
+  if (arena == nullptr) create_for_process([&] { arena = new Arena{through}; });
   return *arena;
 }
 
-Arena::Arena() : staging_{gl::Buffer{device(), most_buffers * buffer_bytes, Memory::pinned}} {
-  for (const unsigned buffer : {0U, 1U}) {
-    for (const Memory memory : {Memory::device, Memory::pool, Memory::vmm, Memory::managed,
-                                Memory::pinned, Memory::registered, Memory::pageable}) {
-      if (!std::ranges::all_of(needs_of(memory), has)) continue;
-      spans_[{memory, buffer}] = gl::Buffer{device(), buffer_bytes, memory};
-    }
-    spans_[{Memory::pitched, buffer}] =
-        gl::Buffer::pitched(device(), buffer_bytes / 2, 2).subspan(0, buffer_bytes);
-    spans_[{Memory::global, buffer}] =
-        kernels().global("module_global").subspan(std::size_t{buffer} * buffer_bytes, buffer_bytes);
-    arrays_.at(buffer) = {device(), {array_pitch, buffer_bytes / array_pitch}};
+Arena::Arena(Through through) {
+  const auto add_buffer = [&](const MemoryType& type, unsigned number) {
+    regions_.try_emplace({type.memory, number}, type, "random " + std::to_string(number),
+                         gl::Array::Shape{array_pitch, buffer_bytes / array_pitch});
+  };
+  for (const MemoryType& type : memory_types()) {
+    if (type.memory == Memory::graph || !std::ranges::all_of(type.needs, has)) continue;
+    for (const unsigned number : {0U, 1U}) add_buffer(type, number);
   }
-  spans_[{Memory::device, counters}] = gl::Buffer{device(), buffer_bytes};
-  for (int i = 0; i < 4; ++i) stream().record(events_.emplace_back(device()));
-  for (const char* name : {"transform", "transform_inverted", "transform_struct",
-                           "transform_shared", "transform_cluster", "add"}) {
-    functions_.push_back(kernel(name));
+  add_buffer(memory_type(Memory::device), counters);
+
+  const std::shared_ptr<Subject> subject = new_subject(through);
+  for (const Lane lane : {Lane::main, Lane::side, Lane::main, Lane::side}) {
+    CUevent event = nullptr;
+    gl::check(gl::driver().EventCreate(&event, CU_EVENT_DISABLE_TIMING), "create an event");
+    gl::check(gl::driver().EventRecord(event, subject->stream(lane)), "record an event");
+    wait_for(subject->stream(lane));
+    events_.push_back(gl::Event::borrow(event));
   }
-  for (const char* name : {"count_down", "nothing"}) static_cast<void>(kernel(name));
-  side_stream().synchronize();
-  stream().synchronize();
+  for (const char* name : kernel_names) {
+    through == Through::library ? static_cast<void>(kernel(name))
+                                : static_cast<void>(load_kernel(name));
+  }
 }
 
-gl::Span Arena::span(const Place& place) const {
-  return spans_.at({place.memory, place.buffer}).subspan(place.offset);
+gl::Span Arena::span(const Place& place, const gl::Owner& owner) const {
+  const Storage& storage = regions_.at({place.memory, place.buffer}).storage();
+  return gl::Span{storage.address, storage.size, place.memory, owner}.subspan(place.offset);
 }
 
 gl::Operand Arena::operand(const Work& work, const Place& place, const gl::Owner& owner) const {
   const unsigned x = place.pitch == 0 ? place.offset : place.offset % place.pitch;
   const unsigned y = place.pitch == 0 ? 0 : place.offset / place.pitch;
   if (place.memory == Memory::array) {
-    return gl::Operand{arrays_.at(place.buffer)}.at(x, y).tagged(gl::Tag::array);
+    const gl::Array& array = regions_.at({place.memory, place.buffer}).array();
+    return gl::Operand{array}.at(x, y).tagged(gl::Tag::array);
   }
-  const gl::Span start = span(work.coordinates ? Place{place.memory, place.buffer} : place);
-  gl::Operand side{gl::Span{start.address(), start.size(), place.memory, owner}};
+  gl::Operand side{span(work.coordinates ? Place{place.memory, place.buffer} : place, owner)};
   if (work.coordinates) side = side.at(x, y);
   side.pitch = place.pitch;
   side.rows = work.depth > 1 ? work.height + 1 : 0;
@@ -81,68 +78,77 @@ gl::Operand Arena::operand(const Work& work, const Place& place, const gl::Owner
   return side;
 }
 
-const gl::Event& Arena::event(const Work& work) const {
-  return events_[work.value % 2 + (work.kind == Kind::wait ? 2 : 0)];
-}
-
-const gl::Function& Arena::function(Function function) const {
-  return functions_[static_cast<std::size_t>(function)];
-}
-
-void Arena::transfer(BufferName name, std::uint8_t* staged, bool upload,
-                     const gl::Stream& on) const {
-  const gl::Driver& cu = gl::driver();
-  const auto address = reinterpret_cast<CUdeviceptr>(staged);
-  if (name.first != Memory::array) {
-    const CUdeviceptr buffer = spans_.at(name).address();
-    gl::check(cu.MemcpyAsync(upload ? buffer : address, upload ? address : buffer, buffer_bytes,
-                             on.handle()),
-              "fill or read a buffer");
-    return;
+op::Kernel Arena::kernel_call(const Work& work, const gl::Owner& owner) const {
+  op::Kernel call{.function = kernel_names.at(static_cast<std::size_t>(work.function)),
+                  .grid = work.grid,
+                  .block = work.block,
+                  .shared_memory = work.shared,
+                  .packed = work.packed};
+  if (work.cluster != 0) call.attributes.cluster = work.cluster;
+  const gl::Span dst = span(work.dst, owner);
+  if (work.function == Function::add) {
+    call.args = {dst, work.value};
+  } else if (const gl::Span src = span(work.src, owner);
+             work.function == Function::transform_struct) {
+    const TransformArgs args{dst.data<std::uint8_t>(), src.data<std::uint8_t>(), work.width,
+                             work.value};
+    call.args = {gl::Argument{args}.keeping(dst, src)};
+  } else {
+    call.args = {dst, src, work.width, work.value};
   }
-  CUarray array = arrays_.at(name.second).handle();
-  const CUDA_MEMCPY2D copy{.srcMemoryType = upload ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_ARRAY,
-                           .srcHost = staged,
-                           .srcArray = array,
-                           .srcPitch = array_pitch,
-                           .dstMemoryType = upload ? CU_MEMORYTYPE_ARRAY : CU_MEMORYTYPE_HOST,
-                           .dstHost = staged,
-                           .dstArray = array,
-                           .dstPitch = array_pitch,
-                           .WidthInBytes = array_pitch,
-                           .Height = buffer_bytes / array_pitch};
-  gl::check(cu.Memcpy2DAsync(&copy, on.handle()), "fill or read an array");
+  return call;
 }
 
-void Arena::write(const Contents& contents, const gl::Stream& on) const {
-  auto* staged = staging_.data<std::uint8_t>();
-  for (const auto& [name, bytes] : contents) {
-    const bool on_host = gl::is_host(name.first);
-    std::memcpy(on_host ? spans_.at(name).data() : staged, bytes.data(), buffer_bytes);
-    if (!on_host) transfer(name, staged, true, on);
-    staged += buffer_bytes;
+op::Params Arena::params(const Work& work, const gl::Owner& owner) const {
+  switch (work.kind) {
+    case Kind::kernel:
+      return kernel_call(work, owner);
+    case Kind::copy:
+      return gl::Memcpy{operand(work, work.dst, owner), operand(work, work.src, owner), work.width,
+                        work.height, work.depth};
+    case Kind::fill:
+      return gl::Memset{span(work.dst, owner), work.value,    work.element, work.width,
+                        work.height,           work.dst.pitch};
+    case Kind::write: {
+      gl::BatchMemOp batch;
+      for (unsigned i = 0; i < work.width; ++i) {
+        batch.ops.push_back(
+            {.word = span(work.dst, owner).subspan(std::size_t{4} * i), .value = work.value + i});
+      }
+      return batch;
+    }
+    case Kind::call:
+      return gl::HostCall{[work, bytes = span(work.dst, owner)] {
+        for (unsigned i = 0; i < work.width; ++i) bytes.data<std::uint8_t>()[i] += work.value;
+      }};
+    case Kind::record:
+      return gl::EventRecord{events_[work.value % 2]};
+    case Kind::wait:
+      return gl::EventWait{events_[2 + (work.value % 2)]};
+    default:
+      return gl::Empty{};
   }
 }
 
-void Arena::read(Contents& contents, const gl::Stream& on) const {
-  auto* staged = staging_.data<std::uint8_t>();
-  for (const auto& [name, bytes] : contents) {
-    if (!gl::is_host(name.first)) transfer(name, staged, false, on);
-    staged += buffer_bytes;
-  }
-  on.synchronize();
-  staged = staging_.data<std::uint8_t>();
-  for (auto& [name, bytes] : contents) {
-    const bool on_host = gl::is_host(name.first);
-    std::memcpy(bytes.data(), on_host ? spans_.at(name).data() : staged, buffer_bytes);
-    staged += buffer_bytes;
+void Arena::write(const Contents& contents, CUstream stream) const {
+  for (const auto& [name, bytes] : contents)
+    regions_.at(name).storage().write(bytes.data(), stream);
+}
+
+void Arena::read(Contents& contents, CUstream stream) const {
+  for (const bool on_host : {false, true}) {
+    for (auto& [name, bytes] : contents) {
+      const Storage& storage = regions_.at(name).storage();
+      if (storage.host == on_host) storage.read(bytes.data(), stream);
+    }
+    if (!on_host) wait_for(stream);
   }
 }
 
 std::vector<Capability> needs(const Work& work) {
   std::vector<Capability> all;
   for (const Access& access : accesses(work)) {
-    for (const Capability need : needs_of(access.buffer.first)) all.push_back(need);
+    for (const Capability need : memory_type(access.buffer.first).needs) all.push_back(need);
   }
   if (work.cluster != 0) all.push_back(Capability::clusters);
   if (work.moved) all.push_back(Capability::moved_children);

@@ -2,42 +2,43 @@
 // memory costs more than a whole program.
 #pragma once
 
-#include <array>
+#include <graphlet/driver.hpp>
 #include <map>
+#include <memory>
 #include <vector>
 
-#include "harness/capability.hpp"
-#include "harness/fixture.hpp"
+#include "harness/memory.hpp"
+#include "harness/subject.hpp"
 #include "random/effects.hpp"
 
 namespace cts::random {
 
+[[nodiscard]] std::shared_ptr<Subject> new_subject(Through through);
+
 class Arena {
  public:
-  [[nodiscard]] static const Arena& get();
+  /// The first call also makes the subject's streams and loads its kernels, so that a program
+  /// leaves no new object behind.
+  [[nodiscard]] static const Arena& get(Through through);
 
-  /// From the place to the end of its buffer.
-  [[nodiscard]] gl::Span span(const Place& place) const;
-  /// One side of a copy, with its tag. `owner` stands in for the buffer's own.
-  [[nodiscard]] gl::Operand operand(const Work& work, const Place& place,
-                                    const gl::Owner& owner) const;
-  [[nodiscard]] const gl::Event& event(const Work& work) const;
-  [[nodiscard]] const gl::Function& function(Function function) const;
+  /// From the place to the end of its buffer. `owner` stands in for the buffer's own.
+  [[nodiscard]] gl::Span span(const Place& place, const gl::Owner& owner) const;
+  /// For work that is one node, and no child or conditional.
+  [[nodiscard]] op::Params params(const Work& work, const gl::Owner& owner) const;
 
-  /// Queues the copies on the stream. Nothing may be in flight.
-  void write(const Contents& contents, const gl::Stream& on) const;
+  /// Queues the copies on the stream. Nothing may be in flight, and `contents` must outlast them.
+  void write(const Contents& contents, CUstream stream) const;
   /// Waits for the stream, and replaces the bytes of each buffer in `contents`.
-  void read(Contents& contents, const gl::Stream& on) const;
+  void read(Contents& contents, CUstream stream) const;
 
  private:
-  Arena();
-  void transfer(BufferName name, std::uint8_t* staged, bool upload, const gl::Stream& on) const;
+  explicit Arena(Through through);
+  [[nodiscard]] gl::Operand operand(const Work& work, const Place& place,
+                                    const gl::Owner& owner) const;
+  [[nodiscard]] op::Kernel kernel_call(const Work& work, const gl::Owner& owner) const;
 
-  std::map<BufferName, gl::Span> spans_;
-  std::array<gl::Array, 2> arrays_;
-  std::vector<gl::Event> events_;
-  std::vector<gl::Function> functions_;
-  gl::Span staging_;
+  std::map<BufferName, Region> regions_;
+  std::vector<gl::Event> events_;  ///< Two to record, then two to wait for.
 };
 
 /// What a device must have to do the work.

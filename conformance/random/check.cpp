@@ -1,13 +1,14 @@
 #include "random/check.hpp"
 
 #include <fmt/core.h>
+#include <gtest/gtest-spi.h>
 
 #include <algorithm>
 #include <optional>
 
 #include "random/arena.hpp"
-#include "random/dice.hpp"
 #include "random/performer.hpp"
+#include "random/rng.hpp"
 
 namespace cts::random {
 namespace {
@@ -16,9 +17,9 @@ namespace {
 std::vector<std::uint8_t> fresh_bytes(BufferName name, std::size_t launch) {
   constexpr std::size_t choices = 4099;
   static const std::vector<std::uint8_t> noise = [] {
-    Dice dice{0};
+    Rng rng{0};
     std::vector<std::uint8_t> bytes(choices + buffer_bytes);
-    for (std::uint8_t& byte : bytes) byte = dice.any();
+    for (std::uint8_t& byte : bytes) byte = rng.any();
     return bytes;
   }();
   const std::size_t which = (launch * 11 + static_cast<std::size_t>(name.first)) * 3 + name.second;
@@ -35,9 +36,7 @@ bool device_can_take(const Step& step) { return std::ranges::all_of(needs(step.w
 class Trial {
  public:
   Trial(Through through, const Program& program, Tally& tally)
-      : model_{through},
-        performer_{through == Through::library ? library_performer() : bare_performer()},
-        tally_{&tally} {
+      : model_{through}, arena_{&Arena::get(through)}, performer_{through, model_}, tally_{&tally} {
     for (const Step& step : program) {
       if (!well_formed(step.work) || !device_can_take(step)) continue;
       for (const Access& access : accesses(step.work))
@@ -50,15 +49,13 @@ class Trial {
 
   /// A failed program may leave work in flight, which must not reach into the next.
   ~Trial() {
-    for (const gl::Stream* used : {&stream(), &side_stream()}) {
-      gl::driver().StreamSynchronize(used->handle());
-    }
+    for (const Lane lane : {Lane::main, Lane::side}) gl::driver().StreamSynchronize(stream(lane));
   }
 
   /// What an earlier program left in the buffers must not decide whether this one fails.
   void start() {
-    Arena::get().write(expected_, stream());
-    stream().synchronize();
+    arena_->write(expected_, stream(Lane::main));
+    wait_for(stream(Lane::main));
   }
 
   void take(const Step& step, std::size_t number) {
@@ -68,7 +65,8 @@ class Trial {
     if (step.verb == Verb::launch) prepare_launch(step);
     blamed_ = number;
     try {
-      performer_->perform(step, model_);
+      performer_.perform(step);
+      throw_if_failed();
     } catch (const gl::Error&) {
       if (verdict == Verdict::required) throw;
       ++tally_->refusals;
@@ -84,7 +82,8 @@ class Trial {
 
   void finish() {
     blamed_ = 0;
-    performer_->finish();
+    performer_.finish();
+    throw_if_failed();
     compare();
   }
 
@@ -92,12 +91,20 @@ class Trial {
   [[nodiscard]] std::size_t blamed() const { return blamed_; }
 
  private:
+  [[nodiscard]] CUstream stream(Lane lane) const { return performer_.subject().stream(lane); }
+
+  /// The driver subject cannot throw from a destructor, so it reports those calls to GoogleTest.
+  void throw_if_failed() const {
+    if (failures_.size() != 0) throw Wrong{failures_.GetTestPartResult(0).summary()};
+  }
+
   void prepare_launch(const Step& step) {
     // Only an executable's own launches are ordered without a wait.
     if (launched_ && launched_->exec == step.exec) return;
     compare();
     for (auto& [name, bytes] : expected_) bytes = fresh_bytes(name, launches_);
-    Arena::get().write(expected_, stream_of(step));
+    inputs_ = expected_;
+    arena_->write(inputs_, stream(lane_of(step)));
   }
 
   void follow_launch(const Step& step, std::size_t number) {
@@ -115,7 +122,7 @@ class Trial {
     if (!launched_) return;
     blamed_ = launch_number_;
     Contents actual = expected_;
-    Arena::get().read(actual, stream_of(*launched_));
+    arena_->read(actual, stream(lane_of(*launched_)));
     launched_.reset();
     for (const auto& [name, wanted] : expected_) {
       const std::vector<std::uint8_t>& found = actual[name];
@@ -126,9 +133,13 @@ class Trial {
     }
   }
 
+  testing::TestPartResultArray failures_;
+  testing::ScopedFakeTestPartResultReporter reporter_{&failures_};
   Model model_;
-  std::unique_ptr<Performer> performer_;
+  const Arena* arena_;
+  Performer performer_;
   Tally* tally_;
+  Contents inputs_;  ///< What the buffers are being filled with.
   Contents expected_;
   std::optional<Step> launched_;  ///< The latest launch, until it has been compared.
   std::size_t launch_number_ = 0;

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "random/model.hpp"
-#include "random/palette.hpp"
+#include "random/work_generator.hpp"
 
 namespace cts::random {
 namespace {
@@ -12,15 +12,15 @@ namespace {
 class Author {
  public:
   Author(std::uint64_t seed, Through through)
-      : through_{through}, dice_{seed}, palette_{dice_}, model_{through} {}
+      : through_{through}, rng_{seed}, work_generator_{rng_}, model_{through} {}
 
   Program write() {
-    const unsigned rarity = dice_.below(1000);
+    const unsigned rarity = rng_.below(1000);
     const unsigned most = rarity < 3 ? most_nodes : rarity < 15 ? 60 : rarity < 150 ? 16 : 5;
-    launch(instantiate(new_graph(dice_.between(most / 3, most))));
-    for (unsigned moves = dice_.between(2, 12); moves > 0; --moves) move();
+    launch(instantiate(new_graph(rng_.between(most / 3, most))));
+    for (unsigned moves = rng_.between(2, 12); moves > 0; --moves) move();
     for (const int exec : names_of_execs()) {
-      if (dice_.percent(40)) launch(exec);
+      if (rng_.percent(40)) launch(exec);
     }
     return std::move(program_);
   }
@@ -50,11 +50,11 @@ class Author {
     for (const auto& [name, graph] : model_.graphs()) {
       if (graph.alive) names.push_back(name);
     }
-    return names.empty() ? new_graph(dice_.between(1, 4)) : dice_.one_of(names);
+    return names.empty() ? new_graph(rng_.between(1, 4)) : rng_.one_of(names);
   }
 
   Path some_path() {
-    return dice_.percent(55) ? Path::direct : static_cast<Path>(dice_.between(1, 5));
+    return rng_.percent(55) ? Path::direct : static_cast<Path>(rng_.between(1, 5));
   }
 
   /// Points the step at one of the nodes, if there are any.
@@ -62,7 +62,7 @@ class Author {
     std::vector<std::pair<const Node*, Nesting>> nodes;
     for_each_node(top, [&](const Node& node, const Nesting& in) { nodes.emplace_back(&node, in); });
     if (nodes.empty()) return nullptr;
-    const auto [node, in] = dice_.one_of(nodes);
+    const auto [node, in] = rng_.one_of(nodes);
     step.in = in;
     step.node = node->name;
     return node;
@@ -80,13 +80,13 @@ class Author {
 
   void add_node(int graph, const Nesting& in) {
     Step step{.verb = Verb::add, .graph = graph, .in = in, .node = ++nodes_, .path = some_path()};
-    Node node{.work = palette_.work()};
+    Node node{.work = work_generator_.work()};
     if (node.work.kind == Kind::child) {
       if (depth_ >= 2) return;
       ++depth_;
-      node.work.graph = dice_.percent(80) ? new_graph(dice_.below(4)) : some_graph();
+      node.work.graph = rng_.percent(80) ? new_graph(rng_.below(4)) : some_graph();
       --depth_;
-      node.work.moved = dice_.percent(30);
+      node.work.moved = rng_.percent(30);
       node.bodies = {nodes_of(node.work.graph)};
     }
     step.work = node.work;
@@ -99,7 +99,7 @@ class Author {
     for (std::size_t body = 0; body < branch_count(step.work.branching); ++body) {
       Nesting inside = in;
       inside.insert(inside.end(), {step.node, static_cast<int>(body)});
-      for (unsigned count = dice_.below(3); count > 0; --count) add_node(graph, inside);
+      for (unsigned count = rng_.below(3); count > 0; --count) add_node(graph, inside);
     }
   }
 
@@ -112,8 +112,8 @@ class Author {
       const Node& other = level[i];
       const bool implied = behind.contains(other.name);
       const bool wanted =
-          (!implied && conflict(touched, accesses(other))) || dice_.below(2 * level.size()) == 0;
-      if (wanted) after.insert(after.begin() + dice_.below(after.size() + 1), other.name);
+          (!implied && conflict(touched, accesses(other))) || rng_.below(2 * level.size()) == 0;
+      if (wanted) after.insert(after.begin() + rng_.below(after.size() + 1), other.name);
       if (wanted || implied) behind.insert(other.after.begin(), other.after.end());
     }
     return after;
@@ -121,7 +121,7 @@ class Author {
 
   void order_races(int graph) {
     while (std::optional<Race> race = find_race(nodes_of(graph))) {
-      if (dice_.percent(20)) std::swap(race->first, race->second);
+      if (rng_.percent(20)) std::swap(race->first, race->second);
       if (!take({Verb::connect, 0, graph, race->in, race->second, race->first})) return;
     }
   }
@@ -135,7 +135,7 @@ class Author {
         change_child(step, node->work.graph);
         return;
       }
-      step.work = palette_.variation(node->work);
+      step.work = work_generator_.variation(node->work);
       Level changed = top;
       node_at(changed, step.in, step.node).work = step.work;
       if (!find_race(changed) && take(step)) return;
@@ -143,7 +143,7 @@ class Author {
   }
 
   void change_child(Step step, int source) {
-    if (!model_.graphs().at(source).alive || dice_.percent(20)) source = some_graph();
+    if (!model_.graphs().at(source).alive || rng_.percent(20)) source = some_graph();
     if (depth_ < 2) {
       ++depth_;
       edit(source);
@@ -161,23 +161,23 @@ class Author {
   void restructure(int graph) {
     Step step{.graph = graph};
     const Node* const node = aim(step, nodes_of(graph));
-    step.verb = dice_.one_of({Verb::add, Verb::add, Verb::remove, Verb::connect, Verb::disconnect});
+    step.verb = rng_.one_of({Verb::add, Verb::add, Verb::remove, Verb::connect, Verb::disconnect});
     if (node == nullptr || step.verb == Verb::add) {
       add_node(graph, step.in);
     } else if (step.verb == Verb::remove) {
-      if (take(step) && dice_.percent(40)) add_node(graph, step.in);
+      if (take(step) && rng_.percent(40)) add_node(graph, step.in);
     } else if (step.verb == Verb::connect) {
-      step.from = dice_.one_of(*find_level(nodes_of(graph), step.in)).name;
+      step.from = rng_.one_of(*find_level(nodes_of(graph), step.in)).name;
       take(step);
     } else if (!node->after.empty()) {
-      step.from = dice_.one_of(node->after);
+      step.from = rng_.one_of(node->after);
       take(step);
     }
     order_races(graph);
   }
 
   int duplicate(int graph) {
-    const Path path = dice_.percent(50) ? Path::clone : some_path();
+    const Path path = rng_.percent(50) ? Path::clone : some_path();
     return take({.verb = Verb::duplicate, .graph = ++graphs_, .from = graph, .path = path})
                ? graphs_
                : graph;
@@ -193,15 +193,15 @@ class Author {
   void launch(int exec) {
     take({.verb = Verb::launch,
           .exec = exec,
-          .stream = dice_.below(2),
-          .in_flight = dice_.percent(35)});
+          .stream = rng_.below(2),
+          .in_flight = rng_.percent(35)});
   }
 
   void update(int exec, int graph) {
     const Route route = through_ == Through::bare_driver ? Route::whole
-                        : dice_.percent(35)              ? Route::cheapest
-                                                         : static_cast<Route>(dice_.between(1, 4));
-    if (through_ == Through::library && dice_.percent(6)) {
+                        : rng_.percent(35)               ? Route::cheapest
+                                                         : static_cast<Route>(rng_.between(1, 4));
+    if (through_ == Through::library && rng_.percent(6)) {
       take({.verb = Verb::rebuild, .exec = exec, .graph = graph});
     } else {
       take({.verb = Verb::update, .exec = exec, .graph = graph, .route = route});
@@ -220,43 +220,43 @@ class Author {
   void move() {
     if (model_.execs().empty()) instantiate(some_graph());
     if (model_.execs().empty()) return;
-    int exec = dice_.one_of(names_of_execs());
+    int exec = rng_.one_of(names_of_execs());
     const ExecModel& state = model_.execs().at(exec);
-    const int familiar = dice_.one_of(state.known).first;
-    int graph = dice_.percent(70) ? state.latest : familiar;
-    if (!model_.graphs().at(graph).alive || dice_.percent(8)) graph = some_graph();
+    const int familiar = rng_.one_of(state.known).first;
+    int graph = rng_.percent(70) ? state.latest : familiar;
+    if (!model_.graphs().at(graph).alive || rng_.percent(8)) graph = some_graph();
 
-    const unsigned choice = dice_.below(100);
+    const unsigned choice = rng_.below(100);
     if (choice < 22) {
       change_node({.verb = Verb::set, .exec = exec, .graph = graph}, state.nodes);
     } else if (choice < 34) {
       toggle(exec, graph);
     } else if (choice < 76) {
       if (choice < 50) graph = duplicate(graph);
-      for (unsigned count = dice_.below(4); count > 0; --count) edit(graph);
+      for (unsigned count = rng_.below(4); count > 0; --count) edit(graph);
       if (choice % 4 == 0) restructure(graph);
-      if (dice_.percent(90)) update(exec, graph);
+      if (rng_.percent(90)) update(exec, graph);
     } else if (choice < 84) {
       if (choice < 81) graph = duplicate(graph);
-      if (dice_.percent(50)) edit(graph);
+      if (rng_.percent(50)) edit(graph);
       exec = instantiate(graph);
     } else if (choice < 88) {
       edit(some_graph());
     } else if (choice < 91) {
       take({.verb = Verb::expose, .graph = graph});
     } else if (choice < 93) {
-      take({.verb = Verb::upload, .exec = exec, .stream = dice_.below(2)});
+      take({.verb = Verb::upload, .exec = exec, .stream = rng_.below(2)});
     } else if (choice < 97) {
       take({.verb = Verb::drop_graph, .graph = graph});
     } else {
       take({.verb = Verb::drop_exec, .exec = exec});
     }
-    if (dice_.percent(60)) launch(exec);
+    if (rng_.percent(60)) launch(exec);
   }
 
   Through through_;
-  Dice dice_;
-  Palette palette_;
+  Rng rng_;
+  WorkGenerator work_generator_;
   Model model_;
   Program program_;
   int graphs_ = 0;

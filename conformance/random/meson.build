@@ -1,14 +1,13 @@
 random_sources = files(
   'arena.cpp',
-  'bare_performer.cpp',
   'check.cpp',
   'effects.cpp',
   'generate.cpp',
-  'library_performer.cpp',
   'model.cpp',
-  'palette.cpp',
+  'performer.cpp',
   'print.cpp',
   'shrink.cpp',
+  'work_generator.cpp',
 )
 
 random_dep = declare_dependency(

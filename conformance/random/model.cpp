@@ -470,7 +470,7 @@ void Model::apply(const Step& step) {
         break;
       }
       // Forks leave their last nodes in the order of the joins, not in that of their creation.
-      copy.cut = step.path == Path::capture_forked && !bare() && count_last_nodes(copy.nodes) > 1;
+      copy.cut = step.path == Path::capture_forked && count_last_nodes(copy.nodes) > 1;
       put_backward_edges_last(copy.nodes);
       break;
     }

@@ -1,6 +1,5 @@
 # What the cells put their work through. It is linked with the harness.
 harness_sources += files(
-  'driver/memory.cpp',
   'driver/params.cpp',
   'driver/raw.cpp',
   'driver/read_node.cpp',

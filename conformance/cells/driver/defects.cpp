@@ -127,17 +127,18 @@ CELL(driver, loop_beside_other_work,
   if (cell[loop_body].has_if) {
     add_conditional(body, new_condition(graph, 1), CU_GRAPH_COND_TYPE_IF, 1, last);
   }
-  add(graph, copy_word(scene.word(0), rounds), {loop.node});
+  add(graph, copy_word(scene.mapped_word(0), rounds), {loop.node});
   const Exec exec = instantiate(graph);
 
   for (std::uint32_t launch = 0; launch < 1000 && !testing::Test::HasFailure(); ++launch) {
-    scene.write(0, 1);
+    scene.write_mapped(0, 1);
     issue(store(rounds, 2 + (launch % 7)), scene.stream());
     CU_OK(GraphLaunch(exec, scene.stream()));
-    for (std::size_t word = 1; word <= 6; ++word) issue(store(scene.word(word), launch), other);
+    for (std::size_t word = 1; word <= 6; ++word)
+      issue(store(scene.mapped_word(word), launch), other);
     CU_OK(StreamSynchronize(other));
     scene.finish();
-    EXPECT_EQ(scene.read(0), 0U) << "the loop ended early";
+    EXPECT_EQ(scene.read_mapped(0), 0U) << "the loop ended early";
   }
 }
 

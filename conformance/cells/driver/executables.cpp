@@ -96,7 +96,9 @@ CELL(driver, device_update, matrix().needs(Capability::device_updates)) {
                                     &value));
   CU_OK(GraphKernelNodeGetAttribute(target, CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE,
                                     &value));
-  *reinterpret_cast<CUgraphDeviceNode*>(scene.word(2)) = value.deviceUpdatableKernelNode.devNode;
+  const auto handle = reinterpret_cast<std::uint64_t>(value.deviceUpdatableKernelNode.devNode);
+  scene.write(2, static_cast<std::uint32_t>(handle));
+  scene.write(3, static_cast<std::uint32_t>(handle >> 32U));
   const Exec exec = instantiate(graph);
   CU_OK(GraphUpload(exec, scene.stream()));
 

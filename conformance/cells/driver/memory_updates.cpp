@@ -5,8 +5,8 @@
 namespace cts::raw {
 namespace {
 
-const Axis<MemoryKind> from_memory{"from", memory_kinds};
-const Axis<MemoryKind> to_memory{"to", memory_kinds};
+const Axis<MemoryType> from_memory{"from", memory_types()};
+const Axis<MemoryType> to_memory{"to", memory_types()};
 
 struct Operand {
   std::string_view name;
@@ -41,6 +41,8 @@ Matrix memory_moves() {
   return matrix(operand_axis, from_memory, to_memory, route_axis)
       .omit(route_axis.where(&Route::needs_child) || route_axis.is("edited"),
             "whole updates go through the twin")
+      .omit(either_memory_is("graph") || either_memory_is("global") || either_memory_is("pitched"),
+            "see change.copy_memory and change.node_memory")
       .omit(either_memory_is("array"), "arrays are among the changes of driver.update")
       .omit(operand_axis.is("memset") && either_memory_is("pageable"), "a memset cannot reach it")
       .omit(operand_axis.is("unified_src", "unified_dst") && either_memory_is("pageable") && across,

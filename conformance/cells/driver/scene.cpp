@@ -1,15 +1,18 @@
 #include "cells/driver/scene.hpp"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <random>
+#include <stdexcept>
 #include <thread>
 
 namespace cts::raw {
 namespace {
 
 constexpr std::size_t scene_words = 18;
+constexpr std::size_t array_row_bytes = 128;
 constexpr std::size_t noise_slack = 4096;
 
 const std::string& noise() {
@@ -46,14 +49,15 @@ void expect_same(const Outcome& actual, const Outcome& expected, std::string_vie
 Scene::Scene()
     : stream_{main_stream()},
       side_{side_stream()},
-      words_{static_cast<std::uint32_t*>(block("pinned", "words", small).start.pointer())} {
-  std::fill_n(words_, scene_words, 0);
-  set_gate(gate_open, gate_open);
+      words_{Region{memory_type(gl::Memory::device), "words", {small}}.storage().address} {
+  constexpr std::array<std::uint32_t, scene_words> zeros{};
+  Storage{.address = words_, .size = sizeof zeros}.write(zeros.data(), stream_);
+  finish();
 }
 
 // However the cell ends, nothing may go on waiting or touch the next cell's memory.
 Scene::~Scene() {
-  set_gate(gate_open, gate_open);
+  if (mapped_ != nullptr) set_gate(gate_open, gate_open);
   EXPECT_RESULT(cu().StreamSynchronize(side_), CUDA_SUCCESS);
   EXPECT_RESULT(cu().StreamSynchronize(stream_), CUDA_SUCCESS);
 }
@@ -66,18 +70,46 @@ void Scene::run(CUgraphExec exec) const {
 }
 
 CUdeviceptr Scene::word(std::size_t index) const {
-  return reinterpret_cast<CUdeviceptr>(words_ + index);
+  return words_ + (index * sizeof(std::uint32_t));
 }
 
-std::uint32_t Scene::read(std::size_t index) const { return std::atomic_ref{words_[index]}.load(); }
+std::uint32_t Scene::read(std::size_t index) const {
+  std::uint32_t value = 0;
+  Storage{.address = word(index), .size = sizeof value}.read(&value, stream_);
+  finish();
+  return value;
+}
 
 void Scene::write(std::size_t index, std::uint32_t value) const {
-  std::atomic_ref{words_[index]}.store(value);
+  Storage{.address = word(index), .size = sizeof value}.write(&value, stream_);
+  finish();
+}
+
+std::uint32_t& Scene::mapped(std::size_t index) const {
+  if (mapped_ == nullptr) {
+    const Region region{memory_type(gl::Memory::pinned), "words", {small}};
+    mapped_ = reinterpret_cast<std::uint32_t*>(region.storage().address);
+    std::fill_n(mapped_, scene_words - 2, 0);
+    std::fill_n(mapped_ + scene_words - 2, 2, gate_open);
+  }
+  return mapped_[index];
+}
+
+CUdeviceptr Scene::mapped_word(std::size_t index) const {
+  return reinterpret_cast<CUdeviceptr>(&mapped(index));
+}
+
+std::uint32_t Scene::read_mapped(std::size_t index) const {
+  return std::atomic_ref{mapped(index)}.load();
+}
+
+void Scene::write_mapped(std::size_t index, std::uint32_t value) const {
+  std::atomic_ref{mapped(index)}.store(value);
 }
 
 void Scene::set_gate(std::uint32_t high, std::uint32_t low) const {
-  write(scene_words - 2, high);
-  write(scene_words - 1, low);
+  write_mapped(scene_words - 2, high);
+  write_mapped(scene_words - 1, low);
 }
 
 Place Scene::in(std::string_view kind, std::size_t bytes) { return place(kind, "input", bytes); }
@@ -85,9 +117,18 @@ Place Scene::in(std::string_view kind, std::size_t bytes) { return place(kind, "
 Place Scene::out(std::string_view kind, std::size_t bytes) { return place(kind, "output", bytes); }
 
 Place Scene::place(std::string_view kind, std::string_view label, std::size_t bytes) {
-  const Block& found = block(kind, label, bytes);
-  if (std::find(blocks_.begin(), blocks_.end(), &found) == blocks_.end()) blocks_.push_back(&found);
-  return found.start;
+  const auto type = std::ranges::find(memory_types(), kind, &MemoryType::name);
+  if (type == memory_types().end()) throw std::logic_error{"no memory is " + std::string{kind}};
+  const Storage storage =
+      Region{*type, std::string{label}, {array_row_bytes, bytes / array_row_bytes}}.storage();
+  const auto is_this = [&](const auto& block) {
+    return block.second.address == storage.address && block.second.array == storage.array;
+  };
+  if (std::ranges::none_of(blocks_, is_this)) {
+    blocks_.emplace_back(std::string{label}.append(" ").append(kind), storage);
+  }
+  if (storage.array != nullptr) return {CU_MEMORYTYPE_ARRAY, 0, storage.array};
+  return {storage.host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE, storage.address};
 }
 
 CUevent Scene::event(std::size_t index) {
@@ -103,7 +144,7 @@ CUevent Scene::gate_event() {
 
 void Scene::fill(std::size_t seed) const {
   for (std::size_t i = 0; i < blocks_.size(); ++i) {
-    blocks_[i]->write(noise().data() + ((331 * i) + (1999 * seed)) % noise_slack, stream_);
+    blocks_[i].second.write(noise().data() + ((331 * i) + (1999 * seed)) % noise_slack, stream_);
   }
   finish();
 }
@@ -139,8 +180,10 @@ Outcome Scene::observe(const std::function<void()>& launch, AtGate expected) {
   launch();
 
   Outcome outcome;
-  if (expected != AtGate::ignores && is_stopped(expected)) outcome.signals += "stop at the gate;";
-  set_gate(gate_open, gate_open);
+  if (expected != AtGate::ignores) {
+    if (is_stopped(expected)) outcome.signals += "stop at the gate;";
+    set_gate(gate_open, gate_open);
+  }
   if (gate_event_ != nullptr) CU_OK(StreamSynchronize(side_));
   finish();
 
@@ -150,10 +193,9 @@ Outcome Scene::observe(const std::function<void()>& launch, AtGate expected) {
     if (later > 0) outcome.signals += "record event " + std::to_string(i) + ";";
   }
   outcome.blocks.reserve(blocks_.size());
-  for (const Block* each : blocks_) {
-    each->read(
-        outcome.blocks.emplace_back(each->name, std::string(each->bytes, '\0')).second.data(),
-        stream_);
+  for (const auto& [name, storage] : blocks_) {
+    storage.read(outcome.blocks.emplace_back(name, std::string(storage.size, '\0')).second.data(),
+                 stream_);
   }
   finish();
   return outcome;

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "harness/memory.hpp"
 #include "subjects/driver/work.hpp"
 
 namespace cts::raw {
@@ -43,10 +44,15 @@ class Scene {
 
   // For cells that check a few values.
 
-  /// The address of one of 16 words of pinned memory, which start as zero.
+  /// The address of one of 16 words of device memory, which start as zero.
   [[nodiscard]] CUdeviceptr word(std::size_t index = 0) const;
+  /// Both copy in the stream, and wait for it.
   [[nodiscard]] std::uint32_t read(std::size_t index = 0) const;
   void write(std::size_t index, std::uint32_t value) const;
+  /// The same in mapped host memory, for a cell that must look while work runs.
+  [[nodiscard]] CUdeviceptr mapped_word(std::size_t index = 0) const;
+  [[nodiscard]] std::uint32_t read_mapped(std::size_t index = 0) const;
+  void write_mapped(std::size_t index, std::uint32_t value) const;
 
   // For cells that compare outcomes.
 
@@ -60,8 +66,8 @@ class Scene {
   /// The gate is two words, closed during a launch and opened by the host.
   static constexpr std::uint32_t gate_closed_high = 16;  ///< The other word is zero.
   static constexpr std::uint32_t gate_open = 8;          ///< Both words.
-  [[nodiscard]] CUdeviceptr gate_high() const { return word(16); }
-  [[nodiscard]] CUdeviceptr gate_low() const { return word(17); }
+  [[nodiscard]] CUdeviceptr gate_high() const { return mapped_word(16); }
+  [[nodiscard]] CUdeviceptr gate_low() const { return mapped_word(17); }
   /// An event that completes when the gate opens.
   CUevent gate_event();
 
@@ -72,18 +78,20 @@ class Scene {
   Outcome observe(const std::function<void()>& launch, AtGate expected = AtGate::ignores);
   Outcome observe(CUgraphExec exec, AtGate expected = AtGate::ignores);
 
-  /// Whether the stream is still busy. That is sure at once if it should be, so only then is the
-  /// wait short.
+  /// Whether the stream is still busy. Waits 0.5 ms if it should be blocked, and up to 2 s if it
+  /// should finish.
   [[nodiscard]] bool is_stopped(AtGate expected) const;
 
  private:
+  [[nodiscard]] std::uint32_t& mapped(std::size_t index) const;
   void fill(std::size_t seed) const;
   void set_gate(std::uint32_t high, std::uint32_t low) const;
 
   CUstream stream_;
   CUstream side_;
-  std::uint32_t* words_;
-  std::vector<const Block*> blocks_;
+  CUdeviceptr words_;
+  mutable std::uint32_t* mapped_ = nullptr;  ///< Until a cell asks for it.
+  std::vector<std::pair<std::string, Storage>> blocks_;
   std::vector<Event> events_;
   Event start_;
   Event gate_event_;

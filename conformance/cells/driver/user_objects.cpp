@@ -110,7 +110,7 @@ const Axis<Named<bool>> superseded_by{"after", {{"destroy", false}, {"update", t
 CELL(driver, user_object_outlives_launch,
      matrix(superseded_by).checks(rule::launch_outlives_executable)) {
   const Scene scene;
-  const Kernel slow{"signal_then_store", {scene.word(), 1U, 25 * delay_ns}};
+  const Kernel slow{"signal_then_store", {scene.mapped_word(), 1U, 25 * delay_ns}};
   Graph graph = graph_of(slow);
   const Counted object;
   Exec exec = instantiate(holding(std::move(graph), object));
@@ -120,7 +120,8 @@ CELL(driver, user_object_outlives_launch,
   } else {
     exec = {};
   }
-  EXPECT_TRUE(object.is_alive() || scene.read() == 1) << "destroyed before its launch finished";
+  EXPECT_TRUE(object.is_alive() || scene.read_mapped() == 1)
+      << "destroyed before its launch finished";
   scene.finish();
   EXPECT_TRUE(object.is_destroyed_once());
 }

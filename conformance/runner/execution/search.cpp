@@ -38,7 +38,7 @@ class Bench {
   Bench(const SearchOptions& options, Journal& journal) : options_{&options}, journal_{&journal} {
     const StartedDriver driver = start_driver(options.driver);
     if (options.install_layer) options.install_layer();
-    static_cast<void>(random::Arena::get());
+    static_cast<void>(random::Arena::get(options.through));
     journal.driver.set(describe(driver.info));
     journal.on_reference = driver.info.kind == "reference";
   }

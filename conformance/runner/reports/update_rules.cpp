@@ -27,6 +27,7 @@ Findings findings_of(const Results& results, std::string_view glob) {
   for (const CellResult& cell : results.cells) {
     if (cell.outcome != Outcome::pass || !glob_matches(glob, cell.name)) continue;
     if (cell.name.find("/via=") != std::string::npos) continue;  // The page is about the library.
+    if (glob_matches("*/via=*", cell.name)) continue;            // The page is about the library.
     Finding& finding = found.emplace_back();
     for (const std::string_view part : split(cell.name, '/')) {
       const std::size_t equals = part.find('=');

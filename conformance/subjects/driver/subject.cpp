@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "harness/storage.hpp"
 #include "subjects/driver/params.hpp"
 
 namespace cts::raw {
@@ -117,10 +116,6 @@ class DriverSubject final : public Subject {
     return lane == Lane::main   ? main_stream()
            : lane == Lane::side ? side_stream()
                                 : CU_STREAM_PER_THREAD;
-  }
-
-  gl::Array new_array(const gl::Array::Shape& shape) override {
-    return gl::Array::borrow(allocate_array(shape));
   }
 
   gl::Event new_event() override {

@@ -10,10 +10,21 @@
 #include <vector>
 
 #include "kernels/kernels.hpp"
-#include "subjects/driver/memory.hpp"
 #include "subjects/driver/raw.hpp"
 
 namespace cts::raw {
+
+/// An operand as the driver takes it.
+struct Place {
+  CUmemorytype tag;
+  CUdeviceptr address = 0;
+  CUarray array = nullptr;
+
+  [[nodiscard]] Place plus(std::size_t bytes) const { return {tag, address + bytes, array}; }
+  [[nodiscard]] Place unified() const { return {CU_MEMORYTYPE_UNIFIED, address}; }
+  [[nodiscard]] void* pointer() const { return reinterpret_cast<void*>(address); }
+  operator CUdeviceptr() const { return address; }
+};
 
 /// What work does at the closed gate of a Scene.
 enum class AtGate { ignores, passes, stops };

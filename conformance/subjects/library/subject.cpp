@@ -80,7 +80,6 @@ class LibrarySubject final : public Subject {
   [[nodiscard]] bool supports(Feature /*feature*/) const override { return true; }
 
   CUstream stream(Lane lane) override { return stream_of(lane).handle(); }
-  gl::Array new_array(const gl::Array::Shape& shape) override { return {device(), shape}; }
   gl::Event new_event() override { return gl::Event{device()}; }
   gl::Semaphore import(const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC& from) override {
     return {device(), from};
@@ -234,6 +233,9 @@ class LibrarySubject final : public Subject {
 
   NodeHandle node_handle(gl::Node node) {
     const auto object = std::make_shared<gl::Node>(std::move(node));
+    if (handed_out_.size() == handed_out_.capacity()) {
+      std::erase_if(handed_out_, [](const auto& handle) { return handle.expired(); });
+    }
     handed_out_.push_back(object);
     return NodeHandle{object};
   }

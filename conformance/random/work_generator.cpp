@@ -1,4 +1,4 @@
-#include "random/palette.hpp"
+#include "random/work_generator.hpp"
 
 #include <array>
 
@@ -26,84 +26,84 @@ constexpr std::array kind_odds{
 
 }  // namespace
 
-Palette::Palette(Dice& dice) : dice_{&dice} {
-  for (unsigned count = dice.between(1, 3); count > 0; --count) {
-    const Memory memory = dice.percent(2) ? Memory::managed : dice.one_of(common_memory);
+WorkGenerator::WorkGenerator(Rng& rng) : rng_{&rng} {
+  for (unsigned count = rng.between(1, 3); count > 0; --count) {
+    const Memory memory = rng.percent(2) ? Memory::managed : rng.one_of(common_memory);
     buffers_.emplace_back(memory, 0);
-    if (dice.percent(40)) buffers_.emplace_back(memory, 1);
+    if (rng.percent(40)) buffers_.emplace_back(memory, 1);
   }
-  kinds_.push_back(dice.one_of({Kind::kernel, Kind::copy, Kind::fill}));
+  kinds_.push_back(rng.one_of({Kind::kernel, Kind::copy, Kind::fill}));
   for (const KindOdds& odds : kind_odds) {
-    if (!dice.percent(odds.percent_of_programs)) continue;
+    if (!rng.percent(odds.percent_of_programs)) continue;
     kinds_.insert(kinds_.end(), odds.weight, odds.kind);
     if (odds.kind == Kind::call) buffers_.emplace_back(Memory::pinned, 0);
   }
 }
 
-Place Palette::place(const Work& work, unsigned alignment) {
-  const auto [memory, buffer] = dice_->one_of(buffers_);
+Place WorkGenerator::place(const Work& work, unsigned alignment) {
+  const auto [memory, buffer] = rng_->one_of(buffers_);
   Place place{memory, buffer};
-  place.offset = dice_->below(dice_->percent(60) ? 192 : buffer_bytes) / alignment * alignment;
-  if (work.height * work.depth > 1) place.pitch = dice_->one_of({32U, 48U, 64U});
+  place.offset = rng_->below(rng_->percent(60) ? 192 : buffer_bytes) / alignment * alignment;
+  if (work.height * work.depth > 1) place.pitch = rng_->one_of({32U, 48U, 64U});
   if (memory == Memory::array) place.pitch = array_pitch;
   return place;
 }
 
-Work Palette::draw(Kind kind) {
-  Dice& dice = *dice_;
+Work WorkGenerator::draw(Kind kind) {
+  Rng& rng = *rng_;
   Work work{.kind = kind};
   switch (kind) {
     case Kind::kernel:
-      work.function = static_cast<Function>(dice.below(6));
-      work.value = dice.between(1, 255);
-      work.grid = dice.one_of({1U, 2U, 4U});
-      work.block = dice.one_of({1U, 3U, 8U});
-      work.packed = dice.percent(20);
-      if (work.function == Function::transform_shared) work.shared = 64 * dice.below(5);
-      if (work.function == Function::transform_cluster) work.cluster = dice.one_of({0U, 2U, 4U});
+      work.function = static_cast<Function>(rng.below(6));
+      work.value = rng.between(1, 255);
+      work.grid = rng.one_of({1U, 2U, 4U});
+      work.block = rng.one_of({1U, 3U, 8U});
+      work.packed = rng.percent(20);
+      if (work.function == Function::transform_shared) work.shared = 64 * rng.below(5);
+      if (work.function == Function::transform_cluster) work.cluster = rng.one_of({0U, 2U, 4U});
       work.dst = place(work, work.function == Function::add ? 4 : 1);
       if (work.function == Function::add) break;
-      work.width = dice.between(1, 96);
-      work.src = dice.percent(30) ? work.dst : place(work, 1);
+      work.width = rng.between(1, 96);
+      work.src = rng.percent(30) ? work.dst : place(work, 1);
       break;
     case Kind::copy:
-      if (dice.percent(30)) work.height = dice.between(2, 4);
-      if (work.height > 1 && dice.percent(30)) work.depth = dice.between(2, 3);
-      work.width = dice.between(1, work.height > 1 ? 32 : 128);
-      work.unified = dice.percent(50);
-      work.coordinates = dice.percent(25);
+      if (rng.percent(30)) work.height = rng.between(2, 4);
+      if (work.height > 1 && rng.percent(30)) work.depth = rng.between(2, 3);
+      work.width = rng.between(1, work.height > 1 ? 32 : 128);
+      work.unified = rng.percent(50);
+      work.coordinates = rng.percent(25);
       work.dst = place(work, 1);
       work.src = place(work, 1);
       break;
     case Kind::fill:
-      work.element = dice.one_of({1U, 2U, 4U});
-      work.value = dice.any() >> (32 - 8 * work.element);
-      if (dice.percent(30)) work.height = dice.between(2, 4);
-      work.width = dice.between(1, work.height > 1 ? 8 : 48);
+      work.element = rng.one_of({1U, 2U, 4U});
+      work.value = rng.any() >> (32 - 8 * work.element);
+      if (rng.percent(30)) work.height = rng.between(2, 4);
+      work.width = rng.between(1, work.height > 1 ? 8 : 48);
       work.dst = place(work, work.element);
       break;
     case Kind::write:
-      work.width = dice.between(1, 3);
-      work.value = dice.any();
+      work.width = rng.between(1, 3);
+      work.value = rng.any();
       work.dst = place(work, 4);
       break;
     case Kind::staged:
       work.src = place(work, 1);
       [[fallthrough]];
     case Kind::call:
-      work.width = dice.between(1, 64);
+      work.width = rng.between(1, 64);
       work.dst = place(work, 1);
-      if (kind == Kind::call) work.value = dice.between(1, 255);
+      if (kind == Kind::call) work.value = rng.between(1, 255);
       break;
     case Kind::record:
     case Kind::wait:
-      work.value = dice.below(2);
+      work.value = rng.below(2);
       break;
     case Kind::conditional:
-      work.branching = static_cast<Branching>(dice.below(4));
-      work.value = dice.one_of({0U, 1U, 1U, 2U, 3U});
+      work.branching = static_cast<Branching>(rng.below(4));
+      work.value = rng.one_of({0U, 1U, 1U, 2U, 3U});
       if (work.branching == Branching::while_loop) {
-        work.dst = {Memory::device, counters, 4 * dice.below(buffer_bytes / 4)};
+        work.dst = {Memory::device, counters, 4 * rng.below(buffer_bytes / 4)};
       }
       break;
     default:
@@ -112,16 +112,16 @@ Work Palette::draw(Kind kind) {
   return work;
 }
 
-Work Palette::work() {
-  const Kind kind = dice_->one_of(kinds_);
+Work WorkGenerator::work() {
+  const Kind kind = rng_->one_of(kinds_);
   for (int attempt = 0; attempt < attempts; ++attempt) {
     if (const Work work = draw(kind); well_formed(work)) return work;
   }
   return {};
 }
 
-void Palette::mix(Work& work, const Work& other) {
-  switch (dice_->below(9)) {
+void WorkGenerator::mix(Work& work, const Work& other) {
+  switch (rng_->below(9)) {
     case 0:
       work.dst = other.dst;
       break;
@@ -148,21 +148,21 @@ void Palette::mix(Work& work, const Work& other) {
       work.coordinates = other.coordinates;
       break;
     case 7:
-      if (dice_->percent(30)) work = other;
+      if (rng_->percent(30)) work = other;
       break;
     default:
       work.value = other.value;
   }
 }
 
-Work Palette::variation(const Work& work) {
+Work WorkGenerator::variation(const Work& work) {
   for (int attempt = 0; attempt < attempts; ++attempt) {
     Work changed = work;
     // Only one function shows its shared memory, and one its cluster.
-    if (work.function == Function::transform_shared && dice_->percent(30)) {
-      changed.shared = 64 * dice_->below(5);
-    } else if (work.function == Function::transform_cluster && dice_->percent(30)) {
-      changed.cluster = dice_->one_of({0U, 2U, 4U});
+    if (work.function == Function::transform_shared && rng_->percent(30)) {
+      changed.shared = 64 * rng_->below(5);
+    } else if (work.function == Function::transform_cluster && rng_->percent(30)) {
+      changed.cluster = rng_->one_of({0U, 2U, 4U});
     } else {
       mix(changed, draw(work.kind));
     }

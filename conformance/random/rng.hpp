@@ -8,9 +8,9 @@
 
 namespace cts::random {
 
-class Dice {
+class Rng {
  public:
-  explicit Dice(std::uint64_t seed) : engine_{seed} {}
+  explicit Rng(std::uint64_t seed) : engine_{seed} {}
 
   unsigned any() { return static_cast<unsigned>(engine_()); }
   unsigned below(std::size_t limit) { return static_cast<unsigned>(engine_() % limit); }

@@ -4,14 +4,14 @@
 
 #include <vector>
 
-#include "random/dice.hpp"
 #include "random/effects.hpp"
+#include "random/rng.hpp"
 
 namespace cts::random {
 
-class Palette {
+class WorkGenerator {
  public:
-  explicit Palette(Dice& dice);
+  explicit WorkGenerator(Rng& rng);
 
   /// Well-formed work. A child has no graph yet.
   [[nodiscard]] Work work();
@@ -23,7 +23,7 @@ class Palette {
   Place place(const Work& work, unsigned alignment);
   void mix(Work& work, const Work& other);
 
-  Dice* dice_;
+  Rng* rng_;
   std::vector<BufferName> buffers_;
   std::vector<Kind> kinds_;
 };
