@@ -1,3 +1,5 @@
+kernel_sources = files('kernels.cu', 'gpu.cuh', 'kernels.hpp')
+
 # Uncompressed, so that the reference driver can recognise it.
 kernels_fatbin = custom_target(
   input: 'kernels.cu',

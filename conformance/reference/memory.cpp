@@ -26,7 +26,7 @@ void spoil(void* bytes, std::size_t size) {
   // Two runs with different bytes show whether a program reads memory that it never wrote.
   const char* const chosen = std::getenv("GRAPHLET_REFERENCE_POISON");
   const int poison = chosen != nullptr ? std::atoi(chosen) : 0xBD;
-  std::memset(bytes, poison, std::min<std::size_t>(size, 64 << 10));
+  std::memset(bytes, poison, std::min<std::size_t>(size, chosen != nullptr ? 64 << 20 : 64 << 10));
 }
 
 /// The last block that starts at or before `address`.

@@ -1,9 +1,7 @@
 #include "runner/commands/faults_command.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <gtest/gtest.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
@@ -17,7 +15,7 @@
 #include "runner/execution/drivers.hpp"
 #include "runner/execution/executor.hpp"
 #include "runner/execution/search.hpp"
-#include "runner/isolation/child.hpp"
+#include "runner/isolation/job.hpp"
 
 namespace cts {
 namespace {
@@ -25,7 +23,7 @@ namespace {
 using faults::Fault;
 
 constexpr std::size_t most_steps_in_a_case = 10;
-constexpr std::ptrdiff_t most_cells_in_a_child = 400;
+constexpr std::ptrdiff_t most_cells_in_a_job = 400;
 
 std::vector<Fault> faults_named(const std::vector<std::string>& globs) {
   std::vector<Fault> chosen = faults::all_faults();
@@ -61,48 +59,36 @@ CellList likely_first(const CellList& cells, const Fault& fault) {
   return order;
 }
 
-/// Some faults crash their process, whose last words would be noise.
-void install_quietly(const Fault& fault) {
-  dup2(open("/dev/null", O_WRONLY), STDERR_FILENO);
-  faults::install(fault);
-}
-
-/// Counts the cells that end well, and ends the process with the first failure.
+/// Replies for each cell that ends well, and ends the job with the first failure.
 class StopAtFailure : public testing::EmptyTestEventListener {
  public:
-  explicit StopAtFailure(std::size_t& passed) : passed_{&passed} {}
-
   void OnTestPartResult(const testing::TestPartResult& part) override {
-    if (part.failed()) _exit(0);
+    if (part.failed()) finish_job();
   }
-  void OnTestEnd(const testing::TestInfo& /*test*/) override {
-    ++*passed_;
-    expect_progress();
-  }
-
- private:
-  std::size_t* passed_;
+  void OnTestEnd(const testing::TestInfo& /*test*/) override { reply(""); }
 };
 
 /// The first of the cells that fails, crashes or hangs in one process with the fault, or null.
-const CellSpec* first_red(std::span<const CellSpec* const> cells, const Fault& fault) {
-  const auto passed = share_with_children<std::size_t>();
-  static_cast<void>(run_in_child([&] {
+const CellSpec* first_red(std::span<const CellSpec* const> cells, const Fault& fault,
+                          double timeout) {
+  const auto run_cells = [&] {
     const StartedDriver driver = start_driver("reference");
-    install_quietly(fault);
+    faults::install(fault);
     Executor executor{driver.context, 0};
-    executor.queue(cells, std::make_unique<StopAtFailure>(*passed));
+    executor.queue(cells, std::make_unique<StopAtFailure>());
     [[maybe_unused]] const int failed = RUN_ALL_TESTS();
-  }));
-  return *passed < cells.size() ? cells[*passed] : nullptr;
+  };
+  std::size_t passed = 0;
+  static_cast<void>(run_job(run_cells, timeout, [&](std::string_view /*reply*/) { ++passed; }));
+  return passed < cells.size() ? cells[passed] : nullptr;
 }
 
-const CellSpec* first_catch(const CellList& cells, const Fault& fault) {
+const CellSpec* first_catch(const CellList& cells, const Fault& fault, double timeout) {
   for (auto from = cells.begin(); from != cells.end();) {
-    const auto limit = from + std::min(most_cells_in_a_child, cells.end() - from);
+    const auto limit = from + std::min(most_cells_in_a_job, cells.end() - from);
     const auto to = std::max(from + 1, std::ranges::find_if(from, limit, &CellSpec::own_process));
-    if (const CellSpec* const red = first_red({from, to}, fault)) {
-      if (first_red({&red, 1}, faults::no_fault()) == nullptr) return red;
+    if (const CellSpec* const red = first_red({from, to}, fault, timeout)) {
+      if (first_red({&red, 1}, faults::no_fault(), timeout) == nullptr) return red;
       throw std::runtime_error{red->name + " fails without a fault too, so it can catch nothing"};
     }
     from = to;
@@ -115,17 +101,18 @@ struct Case {
   Finding finding;
 };
 
-std::optional<Case> first_case(const Fault& fault, std::uint64_t programs) {
+std::optional<Case> first_case(const Fault& fault, const FaultsOptions& options) {
   for (const auto through : {random::Through::bare_driver, random::Through::library}) {
     const auto search_under = [&](const Fault& layer, std::uint64_t seed, std::uint64_t count) {
       return search({.driver = "reference",
                      .seed = seed,
                      .count = count,
                      .through = through,
-                     .install_layer = [&] { install_quietly(layer); }})
+                     .timeout = options.timeout,
+                     .install_layer = [&] { faults::install(layer); }})
           .finding;
     };
-    const std::optional<Finding> found = search_under(fault, 1, programs);
+    const std::optional<Finding> found = search_under(fault, 1, options.programs);
     if (!found) continue;
     if (!search_under(faults::no_fault(), found->seed, 1)) return Case{through, *found};
     throw std::runtime_error{
@@ -176,7 +163,7 @@ bool catch_with_cells(const FaultsOptions& options) {
   CellList cells = shuffled(select_cells(options.cells).cells, 0);
   std::erase_if(cells, [](const CellSpec* cell) { return cell->opt_in; });
   for (const Fault& fault : faults_named(options.names)) {
-    const CellSpec* const catcher = first_catch(likely_first(cells, fault), fault);
+    const CellSpec* const catcher = first_catch(likely_first(cells, fault), fault, options.timeout);
     board.add(fault, catcher != nullptr ? catcher->name : "");
   }
   return board.conclude(board.survived() == 0);
@@ -186,7 +173,7 @@ bool catch_with_programs(const FaultsOptions& options) {
   Scoreboard board;
   std::size_t longest = 0;
   for (const Fault& fault : faults_named(options.names)) {
-    const std::optional<Case> found = first_case(fault, options.programs);
+    const std::optional<Case> found = first_case(fault, options);
     if (!found) {
       board.add(fault, "");
       continue;

@@ -14,6 +14,7 @@
 #include "runner/commands/in_process.hpp"
 #include "runner/commands/merge_command.hpp"
 #include "runner/commands/random_command.hpp"
+#include "runner/commands/reproduce_command.hpp"
 #include "runner/commands/run.hpp"
 #include "runner/config.hpp"
 #include "runner/execution/drivers.hpp"
@@ -36,6 +37,7 @@ constexpr const char* examples = R"(Examples:
   graphlet-cts run --shard 1/2 --out a               half of the suite
   graphlet-cts merge a b --out all                   both halves as one report
   graphlet-cts compare old.json new.json             what a new driver changed
+  graphlet-cts reproduce CELL --out bug              a red cell as a short, plain program
   graphlet-cts random --count 20000                  random programs against a host model
   graphlet-cts faults                                check that the suite sees seeded bugs
   gdb --args graphlet-cts --gtest_filter=CELL        one cell, in one process
@@ -72,6 +74,7 @@ class CommandLine {
     add_compare();
     add_baseline();
     add_update_rules();
+    add_reproduce();
     add_random();
     add_faults();
     add_worker();
@@ -147,6 +150,14 @@ class CommandLine {
     command.add_option("--out", run_.out, help)->type_name("DIR");
   }
 
+  static void add_seconds(CLI::App& command, const char* name, double& seconds, const char* help) {
+    command.add_option(name, seconds, help)
+        ->check([](const std::string& value) {
+          return std::strtod(value.c_str(), nullptr) > 0 ? "" : "it must be a positive number";
+        })
+        ->type_name("SECONDS");
+  }
+
   void add_list() {
     add_selection_options(add_command("list", "Print the cells' names; needs no GPU", [this] {
       for (const CellSpec* cell : select_cells(run_.selection).cells) std::puts(cell->name.c_str());
@@ -172,11 +183,7 @@ class CommandLine {
     run.add_flag("--no-report", run_.no_report, "Write no report");
     run.add_option("-j,--jobs", run_.jobs, "Workers at a time (1, or the cores on the reference)")
         ->check(CLI::Range(1, 256).description(""));
-    run.add_option("--timeout", run_.timeout, "Seconds that one cell may take (60)")
-        ->check([](const std::string& value) {
-          return std::strtod(value.c_str(), nullptr) > 0 ? "" : "it must be a positive number";
-        })
-        ->type_name("SECONDS");
+    add_seconds(run, "--timeout", run_.timeout, "Seconds that one cell may take (60)");
     run.add_option_function<std::uint64_t>(
            "--shuffle", [this](std::uint64_t seed) { run_.shuffle = seed; },
            "Run the cells in a random order")
@@ -236,6 +243,27 @@ class CommandLine {
         ->type_name("FILE");
   }
 
+  void add_reproduce() {
+    CLI::App& command = add_command("reproduce", "Write a red cell as a plain program", [this] {
+      reproduce_.run.driver = run_.driver;
+      reproduce_.run.seed = run_.seed;
+      reproduce_.opt_in = run_.opt_in;
+      reproduce_.out = run_.out;
+      reproduce(reproduce_);
+      return as_expected;
+    });
+    command.add_option("CELL", reproduce_.run.cell, "The cell's whole name")
+        ->required()
+        ->check([](const std::string& value) { return value.empty() ? "it is empty" : ""; })
+        ->type_name("");
+    add_cell_options(command);
+    add_out_option(command, "For repro.cpp and the files that it needs (repro)");
+    add_seconds(command, "--timeout", reproduce_.run.timeout,
+                "Seconds that one call may take (60)");
+    add_seconds(command, "--time-limit", reproduce_.time_limit,
+                "Stop shrinking after this long (120)");
+  }
+
   void add_random() {
     CLI::App& command = add_command("random", "Run random programs, and shrink a failure", [this] {
       random_.search.driver = run_.driver;
@@ -255,7 +283,9 @@ class CommandLine {
     command.add_option("--time-limit", random_.time_limit, "Start no program after this long")
         ->check(CLI::Range(1, 100'000'000).description(""))
         ->type_name("SECONDS");
-    add_out_option(command, "Also write each regression file here");
+    add_seconds(command, "--timeout", random_.search.timeout,
+                "Seconds that one program may take (60)");
+    add_out_option(command, "Also write each regression file and its plain program here");
     command.footer(random_examples);
   }
 
@@ -290,6 +320,8 @@ class CommandLine {
         .add_option("--count", faults_.programs, "Programs to try, bare and in the library (300)")
         ->check(CLI::Range(1, 1'000'000'000).description(""))
         ->needs(by_programs);
+    add_seconds(command, "--timeout", faults_.timeout,
+                "Seconds that a cell or program may take (20)");
     command.add_flag("--print", faults_.print_cases, "Print each shrunk case")->needs(by_programs);
     command.add_flag("--list", faults_.only_list, "Only list the faults, and the calls of each");
     command.footer(faults_examples);
@@ -305,6 +337,7 @@ class CommandLine {
   CLI::App app_{"A conformance and regression suite for CUDA Graphs.", "graphlet-cts"};
   std::function<int()> action_;
   RunOptions run_;
+  ReproduceOptions reproduce_;
   RandomOptions random_;
   FaultsOptions faults_;
   bool by_programs_ = false;

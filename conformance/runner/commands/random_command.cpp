@@ -8,9 +8,31 @@
 #include "random/print.hpp"
 #include "runner/base/files.hpp"
 #include "runner/base/text.hpp"
+#include "runner/commands/reproduce_command.hpp"
 
 namespace cts {
 namespace {
+
+/// With several failures, each program gets a folder of its own.
+void write_plain_program(const Finding& finding, const RandomOptions& options) {
+  const std::string name = random::regression_name(finding.seed, options.search.through);
+  if (finding.harmed_device) {
+    fmt::print("{} gets no plain program: recording it would fault or hang the device again\n",
+               name);
+    return;
+  }
+  const std::filesystem::path folder{options.out};
+  try {
+    reproduce({.run = {.driver = options.search.driver,
+                       .seed = finding.seed,
+                       .through = options.search.through,
+                       .program = finding.program,
+                       .timeout = options.search.timeout},
+               .out = options.max_failures == 1 ? folder : folder / name});
+  } catch (const std::runtime_error& error) {
+    fmt::print("{}\n", printable(error.what()));
+  }
+}
 
 void report_finding(const Finding& finding, const RandomOptions& options) {
   const random::Through through = options.search.through;
@@ -27,6 +49,7 @@ void report_finding(const Finding& finding, const RandomOptions& options) {
   } else {
     write_atomically(path, text);
   }
+  write_plain_program(finding, options);
 }
 
 }  // namespace

@@ -1,154 +1,152 @@
 #include "runner/execution/search.hpp"
 
-#include <unistd.h>
-
-#include <array>
+#include <functional>
+#include <utility>
+#include <vector>
 
 #include "random/arena.hpp"
 #include "random/generate.hpp"
 #include "random/shrink.hpp"
 #include "reference/control.hpp"
 #include "runner/execution/drivers.hpp"
-#include "runner/isolation/child.hpp"
-#include "runner/isolation/process.hpp"
+#include "runner/isolation/archive.hpp"
+#include "runner/isolation/channel.hpp"
+#include "runner/isolation/job.hpp"
+#include "runner/trace/call_trace.hpp"
 
 namespace cts {
 namespace {
 
-/// What children leave for their parent and for each other.
-struct Journal {
+constexpr std::size_t most_candidates = 20000;
+
+/// A job's first reply has only the driver. Each further one tells of a program.
+struct SearchReply {
+  std::string driver;
   bool on_reference = false;
-  SharedText driver;
-  std::uint64_t passed = 0;
+  std::string error;
+  bool unusable = false;  ///< The context was lost.
   random::Tally tally;
 
-  SharedText error;       ///< Of the latest program that failed.
-  bool running = false;   ///< If a child ends with this set, its program has killed it.
-  bool unusable = false;  ///< The child's context was lost.
-
-  /// Whether each of the shrinker's candidates failed. A new child replays these and goes on.
-  std::array<bool, 20000> verdicts{};
-  std::size_t verdict_count = 0;
-  bool shrunk = false;
+  void fields(auto& all) { all(driver, on_reference, error, unusable, tally); }
 };
 
-/// A driver that has started in this process, and the checks that follow each program on it.
-class Bench {
- public:
-  Bench(const SearchOptions& options, Journal& journal) : options_{&options}, journal_{&journal} {
-    const StartedDriver driver = start_driver(options.driver);
-    if (options.install_layer) options.install_layer();
-    static_cast<void>(random::Arena::get(options.through));
-    journal.driver.set(describe(driver.info));
-    journal.on_reference = driver.info.kind == "reference";
+/// Counting runs the user objects' destructors, which can lead to further releases.
+std::size_t settled_objects(const reference::Control& reference) {
+  std::size_t count = 0;
+  for (int round = 0; round < 8; ++round) {
+    const bool settled = gl::drain() == 0;
+    reference.live_objects(&count);
+    if (settled) break;
   }
+  return count;
+}
 
-  bool fails(const random::Program& program, std::uint64_t seed, random::Tally* tally = nullptr) {
-    journal_->running = true;
-    expect_progress();
-    const reference::Control reference{gl::driver().library};
-    const std::size_t objects = reference ? live_objects(reference) : 0;
-    const std::size_t misuses = reference ? reference.misuses() : 0;
-    if (reference) reference.set_seed(seed);
+/// Runs the program and the checks that follow each, and replies.
+bool program_fails(const random::Program& program, std::uint64_t seed, random::Through through) {
+  const reference::Control reference{gl::driver().library};
+  const std::size_t objects = reference ? settled_objects(reference) : 0;
+  const std::size_t misuses = reference ? reference.misuses() : 0;
+  if (reference) reference.set_seed(seed);
 
-    std::string error = random::first_error(options_->through, program, tally);
-    if (error.empty() && reference) {
-      if (live_objects(reference) > objects) error = "at the end: a driver object has leaked";
-      if (reference.misuses() > misuses) {
-        error = std::string{"the driver was misused; its last error: "} + reference.last_error();
-      }
+  SearchReply result;
+  result.error = random::first_error(through, program, &result.tally);
+  if (result.error.empty() && reference) {
+    if (settled_objects(reference) > objects)
+      result.error = "at the end: a driver object has leaked";
+    if (reference.misuses() > misuses) {
+      result.error =
+          std::string{"the driver was misused; its last error: "} + reference.last_error();
     }
-    if (!error.empty()) {
-      journal_->error.set(error);
-      journal_->unusable = gl::driver().CtxSynchronize() != CUDA_SUCCESS;
-    }
-    journal_->running = false;
-    return !error.empty();
   }
-
- private:
-  /// Counting runs the user objects' destructors, which can lead to further releases.
-  static std::size_t live_objects(const reference::Control& reference) {
-    std::size_t count = 0;
-    for (int round = 0; round < 8; ++round) {
-      const bool settled = gl::drain() == 0;
-      reference.live_objects(&count);
-      if (settled) break;
-    }
-    return count;
-  }
-
-  const SearchOptions* options_;
-  Journal* journal_;
-};
+  result.unusable = !result.error.empty() && gl::driver().CtxSynchronize() != CUDA_SUCCESS;
+  reply(packed(result));
+  if (result.unusable) finish_job();
+  return !result.error.empty();
+}
 
 class Search {
  public:
   explicit Search(const SearchOptions& options) : options_{&options} {}
 
   SearchResult run() {
-    in_child([&](Bench& bench) {
-      for (; journal_->passed < options_->count && in_time(); ++journal_->passed) {
-        if (bench.fails(program(), seed(), &journal_->tally)) return;
+    const auto run_programs = [&] {
+      for (; result_.passed < options_->count && in_time(); ++result_.passed) {
+        if (program_fails(program(), seed(), options_->through)) return;
       }
+    };
+    in_job(run_programs, [&](const SearchReply& program) {
+      result_.passed += program.error.empty() ? 1 : 0;
+      result_.tally += program.tally;
     });
-    SearchResult result{journal_->driver.get(), journal_->passed, journal_->tally};
-    if (!journal_->error.get().empty()) result.finding = shrink_failure();
-    return result;
+    if (!error_.empty()) result_.finding = shrink_failure();
+    return result_;
   }
 
  private:
   [[nodiscard]] bool in_time() const { return SearchOptions::Clock::now() < options_->deadline; }
-  [[nodiscard]] std::uint64_t seed() const { return options_->seed + journal_->passed; }
+  [[nodiscard]] std::uint64_t seed() const { return options_->seed + result_.passed; }
   [[nodiscard]] random::Program program() const {
     return random::generate(seed(), options_->through);
   }
 
-  /// Returns whether a program killed the child.
-  bool in_child(const std::function<void(Bench&)>& work) {
-    journal_->running = journal_->unusable = false;
-    const int status = run_in_child([&] {
-      Bench bench{*options_, *journal_};
-      work(bench);
+  /// Returns whether the work came to its own end. A program that kills its process has failed.
+  bool in_job(const std::function<void()>& work,
+              const std::function<void(const SearchReply&)>& on_program) {
+    const auto start_and_work = [&] {
+      const StartedDriver driver = start_driver(options_->driver);
+      if (options_->install_layer) options_->install_layer();
+      trace_driver_calls(call_trace_descriptor);
+      static_cast<void>(random::Arena::get(options_->through));
+      reply(packed(SearchReply{describe(driver.info), driver.info.kind == "reference"}));
+      work();
+    };
+    const auto take = [&](const SearchReply& program) {
+      if (!program.error.empty()) error_ = program.error;
+      unusable_ = program.unusable;
+      on_program(program);
+    };
+    bool started = false;
+    unusable_ = false;
+    const JobEnd end = run_job(start_and_work, options_->timeout, [&](std::string_view message) {
+      const auto each = unpacked<SearchReply>(message);
+      if (std::exchange(started, true)) return take(each);
+      result_.driver = each.driver;
+      on_reference_ = each.on_reference;
     });
-    if (journal_->running) {
-      journal_->error.set(hung(status) ? "it did not end"
-                                       : "its process " + describe_status(status));
-      journal_->unusable = hung(status);
-    } else if (status != 0) {
-      throw std::runtime_error{"outside any program, the process " + describe_status(status)};
+    if (end.finished) return !unusable_;
+    if (!started) {
+      throw std::runtime_error{"outside any program, the process " + end.how() + end.last_call +
+                               (end.output.empty() ? "" : ". It printed:\n" + end.output)};
     }
-    return journal_->running;
+    take({.error = "its process " + end.how() + end.last_call, .unusable = end.hung});
+    return false;
   }
 
-  /// Shrinks by the journal's verdicts, and past their end by running, if there is a bench.
-  random::Program shrink_with(Bench* bench) {
+  /// Shrinks by the verdicts so far, and in a job goes on past their end by running candidates.
+  [[nodiscard]] random::Program shrink(bool running) const {
     std::size_t asked = 0;
-    return random::shrink(program(), [&](const random::Program& candidate) {
-      if (asked < journal_->verdict_count) return journal_->verdicts.at(asked++);
-      if (bench == nullptr || asked == journal_->verdicts.size() || !in_time()) return false;
-      const bool failed = bench->fails(candidate, seed());
-      journal_->verdicts.at(asked) = failed;
-      journal_->verdict_count = ++asked;
-      if (journal_->unusable) _exit(0);
-      return failed;
+    return random::shrink(program(), [&](const random::Program& candidate) -> bool {
+      if (asked < verdicts_.size()) return verdicts_[asked++];
+      return running && asked++ < most_candidates && in_time() &&
+             program_fails(candidate, seed(), options_->through);
     });
   }
 
   Finding shrink_failure() {
     // A real device is not made to fault or hang a second time.
-    while (!journal_->shrunk && in_time() && (journal_->on_reference || !journal_->unusable)) {
-      const bool killed = in_child([&](Bench& bench) {
-        static_cast<void>(shrink_with(&bench));
-        journal_->shrunk = true;
-      });
-      if (killed) journal_->verdicts.at(journal_->verdict_count++) = true;
+    for (bool shrunk = false; !shrunk && in_time() && (on_reference_ || !unusable_);) {
+      shrunk = in_job([&] { static_cast<void>(shrink(true)); },
+                      [&](const SearchReply& each) { verdicts_.push_back(!each.error.empty()); });
     }
-    return {seed(), program().size(), shrink_with(nullptr), journal_->error.get()};
+    return {seed(), program().size(), shrink(false), error_, unusable_ && !on_reference_};
   }
 
   const SearchOptions* options_;
-  std::shared_ptr<Journal> journal_ = share_with_children<Journal>();
+  SearchResult result_;
+  std::string error_;           ///< Of the latest program that failed.
+  std::vector<bool> verdicts_;  ///< Whether each of the shrinker's candidates failed.
+  bool on_reference_ = false;
+  bool unusable_ = false;
 };
 
 }  // namespace

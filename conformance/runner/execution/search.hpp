@@ -1,5 +1,5 @@
-// Runs random programs until one fails, and shrinks it. They run in child processes, so that a
-// crash or a hang is a failure like any other; this process never loads a driver.
+// Runs random programs until one fails, and shrinks it. They run in processes of their own, so that
+// a crash or a hang is a failure like any other; this process never loads a driver.
 #pragma once
 
 #include <chrono>
@@ -21,7 +21,8 @@ struct SearchOptions {
   random::Through through = random::Through::library;
   /// No program starts after this, so a case may be left half shrunk.
   Clock::time_point deadline = Clock::time_point::max();
-  /// Runs in each child once its driver has started, to put a layer over the table.
+  double timeout = 60;  ///< Seconds that one program may take.
+  /// Runs in each process once its driver has started, to put a layer over the table.
   std::function<void()> install_layer;
 };
 
@@ -30,6 +31,7 @@ struct Finding {
   std::size_t first_size = 0;  ///< The steps before shrinking.
   random::Program program;
   std::string error;
+  bool harmed_device = false;  ///< A real device has faulted or hung.
 };
 
 struct SearchResult {

@@ -11,6 +11,7 @@
 #include <cerrno>
 #include <chrono>
 #include <csignal>
+#include <cstdio>
 #include <cstring>
 #include <system_error>
 #include <thread>
@@ -54,19 +55,38 @@ void Descriptor::reset(int descriptor) {
   descriptor_ = descriptor;
 }
 
+void Process::connect(Descriptor& child_end) {
+  adopt_high(trace_, memfd_create("trace", MFD_CLOEXEC));
+  std::array<int, 2> ends{};
+  or_throw(pipe2(ends.data(), O_CLOEXEC));
+  adopt_high(output_, ends[0]);
+  adopt_high(child_end, ends[1]);
+  or_throw(fcntl(output_.get(), F_SETFL, O_NONBLOCK));
+}
+
+Process::Process(const std::function<void()>& work) {
+  Descriptor child_end;
+  connect(child_end);
+  std::fflush(nullptr);
+  pid_ = or_throw(fork());
+  setpgid(pid_, 0);  // Both sides do this, so that it is done before either goes on.
+  if (pid_ != 0) return;
+  for (const int target : {STDOUT_FILENO, STDERR_FILENO, record_descriptor}) {
+    dup2(child_end.get(), target);
+  }
+  dup2(trace_.get(), call_trace_descriptor);
+  work();
+  _exit(2);
+}
+
 Process::Process(const std::vector<std::string>& arguments, std::string_view input) {
   Descriptor input_file;
   adopt_high(input_file, memfd_create("cells", MFD_CLOEXEC));
   for (std::size_t done = 0; done < input.size();) {
     done += or_throw(pwrite(input_file.get(), &input[done], input.size() - done, done));
   }
-  adopt_high(trace_, memfd_create("trace", MFD_CLOEXEC));
-  std::array<int, 2> ends{};
-  or_throw(pipe2(ends.data(), O_CLOEXEC));
   Descriptor child_end;
-  adopt_high(output_, ends[0]);
-  adopt_high(child_end, ends[1]);
-  or_throw(fcntl(output_.get(), F_SETFL, O_NONBLOCK));
+  connect(child_end);
 
   std::vector<std::string> words{locations().program};
   words.insert(words.end(), arguments.begin(), arguments.end());

@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -30,6 +31,9 @@ class Process {
  public:
   /// The child reads `input` on standard input, and has the descriptors that channel.hpp names.
   Process(const std::vector<std::string>& arguments, std::string_view input);
+  /// The child is a copy of this process, which must have one thread and no driver. It has the same
+  /// descriptors, and `work` must end it.
+  explicit Process(const std::function<void()>& work);
   ~Process();
   Process(const Process&) = delete;
   Process& operator=(const Process&) = delete;
@@ -45,6 +49,9 @@ class Process {
   [[nodiscard]] int trace_descriptor() const { return trace_.get(); }
 
  private:
+  /// Makes the trace's file and the pipe, of which `child_end` gets the end that writes.
+  void connect(Descriptor& child_end);
+
   pid_t pid_ = 0;
   Descriptor output_;
   Descriptor trace_;

@@ -1,0 +1,80 @@
+#include "runner/execution/record_job.hpp"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <graphlet/driver.hpp>
+
+#include "reference/control.hpp"
+#include "runner/base/text.hpp"
+#include "runner/execution/drivers.hpp"
+#include "runner/execution/executor.hpp"
+#include "runner/isolation/archive.hpp"
+#include "runner/isolation/channel.hpp"
+#include "runner/trace/call_trace.hpp"
+
+namespace cts {
+namespace {
+
+/// A reply's first letter.
+enum RecordReply : char {
+  real_driver = 'D',
+  simulated_driver = 'R',
+  recorded_entry = 'E',
+  first_failure = 'F',
+  skip_reason = 'S',
+};
+
+void reply_with(RecordReply kind, std::string_view text) {
+  reply(std::string(1, kind).append(text));
+}
+
+class EndAtFirstResult : public testing::EmptyTestEventListener {
+ public:
+  void OnTestPartResult(const testing::TestPartResult& part) override {
+    if (part.passed()) return;
+    std::string_view text = trimmed(part.summary());
+    if (text.starts_with("Failed\n")) text.remove_prefix(std::string_view{"Failed\n"}.size());
+    text = trimmed(text.substr(0, text.find("Google Test trace:")));
+    reply_with(part.failed() ? first_failure : skip_reason, text.empty() ? "it fails" : text);
+    finish_job();
+  }
+};
+
+void record_here(const RecordOptions& options) {
+  const StartedDriver driver = start_driver(options.driver);
+  const reference::Control reference{graphlet::driver().library};
+  reply_with(reference ? simulated_driver : real_driver, describe(driver.info));
+  trace_driver_calls(call_trace_descriptor);
+  trace::record_driver_calls(
+      driver.context, [](const trace::Entry& entry) { reply_with(recorded_entry, packed(entry)); });
+
+  if (options.cell.empty()) {
+    if (reference) reference.set_seed(options.seed);
+    const std::string error = random::first_error(options.through, options.program);
+    return reply_with(first_failure, error);
+  }
+  const CellSpec* const cell = &*std::ranges::find(all_cells(), options.cell, &CellSpec::name);
+  Executor executor{driver.context, options.seed};
+  executor.queue({&cell, 1}, std::make_unique<EndAtFirstResult>());
+  [[maybe_unused]] const int failed = RUN_ALL_TESTS();
+}
+
+}  // namespace
+
+Recorded record_apart(const RecordOptions& options) {
+  Recorded recorded;
+  recorded.end = run_job([&] { record_here(options); }, options.timeout,
+                         [&](std::string_view message) {
+                           const std::string_view text = message.substr(1);
+                           if (message[0] == recorded_entry)
+                             return recorded.recording.add(unpacked<trace::Entry>(text));
+                           recorded.simulated |= message[0] == simulated_driver;
+                           (message[0] == first_failure ? recorded.failure
+                            : message[0] == skip_reason ? recorded.skipped
+                                                        : recorded.driver) = text;
+                         });
+  return recorded;
+}
+
+}  // namespace cts

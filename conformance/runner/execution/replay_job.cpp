@@ -1,0 +1,99 @@
+#include "runner/execution/replay_job.hpp"
+
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <graphlet/driver.hpp>
+#include <stdexcept>
+
+#include "reference/control.hpp"
+#include "runner/base/locations.hpp"
+#include "runner/execution/drivers.hpp"
+#include "runner/isolation/archive.hpp"
+
+namespace cts {
+namespace {
+
+struct ReplayReply {
+  trace::Observation seen;
+  std::size_t misuses = 0;
+
+  void fields(auto& all) { all(seen, misuses); }
+};
+
+/// Sends the observation, and returns whether the replay goes on.
+bool pass_on(const trace::Step& step, const ReplayReply& answer, bool strict) {
+  reply(packed(answer));
+  const int result = answer.seen.result;
+  const bool strays = result == trace::Step::not_made ||
+                      (step.verb == trace::Step::Verb::call &&
+                       (result == CUDA_SUCCESS) != (step.result == CUDA_SUCCESS));
+  return !trace::is_device_fault(result) && !(strict && strays);
+}
+
+void replay_on_tested(const trace::Program& program, const ReplayOptions& options) {
+  const StartedDriver started = start_driver(options.driver);
+  const graphlet::Driver& cu = graphlet::driver();
+  const auto find = [&](const trace::Function& function) {
+    if (program.by_symbol) return dlsym(cu.scope, function.symbol);
+    return graphlet::find_entry_point(cu, function.name, function.version, function.symbol);
+  };
+  const auto observe = [&](const trace::Step& step, const trace::Observation& seen) {
+    return pass_on(step, {seen}, options.strict);
+  };
+  trace::replay(program, {started.context, find, usleep, observe});
+}
+
+/// It does without start_driver(), which would put a preloaded layer over the reference too.
+void replay_on_reference(const trace::Program& program, const ReplayOptions& options) {
+  const int variant = options.variant;
+  setenv("GRAPHLET_REFERENCE_POISON", std::to_string((0x3A + (0x5B * variant)) % 256).c_str(), 1);
+  void* const library = dlopen(locations().reference_driver.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) throw std::runtime_error{dlerror()};
+  const reference::Control reference{library};
+  const auto look_up =
+      reinterpret_cast<PFN_cuGetProcAddress_v12000>(dlsym(library, "cuGetProcAddress_v2"));
+  const auto entry = [&](const char* name, int version) {
+    void* address = nullptr;
+    look_up(name, &address, version, CU_GET_PROC_ADDRESS_LEGACY_STREAM, nullptr);
+    return address;
+  };
+  CUcontext context{};
+  reinterpret_cast<PFN_cuInit_v2000>(entry("cuInit", 2000))(0);
+  reinterpret_cast<PFN_cuDevicePrimaryCtxRetain_v7000>(entry("cuDevicePrimaryCtxRetain", 7000))(
+      &context, 0);
+  reinterpret_cast<PFN_cuCtxSetCurrent_v4000>(entry("cuCtxSetCurrent", 4000))(context);
+  reference.set_seed(0x9E3779B97F4A7C15 * (variant + 1));
+
+  const auto find = [&](const trace::Function& function) {
+    return entry(function.name, function.version);
+  };
+  // Counting the reference's objects finishes its work, and runs its destructors.
+  const auto finish_work = [&](unsigned /*microseconds*/) { reference.live_objects(nullptr); };
+  const auto observe = [&](const trace::Step& step, const trace::Observation& seen) {
+    if (variant % 2 == 1) finish_work(0);
+    return pass_on(step, {seen, reference.misuses()}, options.strict);
+  };
+  trace::replay(program, {context, find, finish_work, observe});
+}
+
+}  // namespace
+
+Replayed replay_apart(const trace::Program& program, const ReplayOptions& options) {
+  const auto work = [&] {
+    (options.variant < 0 ? replay_on_tested : replay_on_reference)(program, options);
+  };
+  Replayed replayed{.rounds = std::vector<trace::Observations>(1)};
+  replayed.end = run_job(work, options.timeout, [&](std::string_view message) {
+    auto [seen, misuses] = unpacked<ReplayReply>(message);
+    replayed.misuses = misuses;
+    replayed.faulted |= trace::is_device_fault(seen.result);
+    replayed.rounds.resize(seen.round + 1);
+    const std::size_t step = seen.step;
+    replayed.rounds.back()[step] = std::move(seen);
+  });
+  return replayed;
+}
+
+}  // namespace cts
