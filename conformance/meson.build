@@ -29,6 +29,7 @@ subdir('harness/tests')
 
 subdir('cells')
 cell_sources += regression_sources
+subdir('defects')
 subdir('faults')
 subdir('faults/drop-in')
 subdir('random')
