@@ -157,7 +157,7 @@ bool applies(const Mover& mover, const Field& field, Route route) {
 
 /// Memory for an operand of up to 24 bits.
 Operand lasting_operand(std::string_view kind, std::string_view label) {
-  return {raw::block(kind, kind == "device" ? label : "large", 17 * mib).start, 256};
+  return {lasting_memory(kind, kind == "device" ? label : "large", 17 * mib), 256};
 }
 
 CELL(driver, large_extent,

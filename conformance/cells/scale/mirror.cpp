@@ -6,7 +6,7 @@
 #include <random>
 #include <stdexcept>
 
-#include "subjects/driver/raw.hpp"
+#include "harness/memory.hpp"
 
 namespace cts::scale {
 namespace {
@@ -27,10 +27,10 @@ const Bytes& host_noise() {
 /// On the device, so that a copy from it never makes the host wait for the stream.
 CUdeviceptr device_noise(CUstream stream) {
   static const CUdeviceptr address = [stream] {
-    const raw::Block& block = raw::block("device", "noise", host_noise().size());
-    block.write(reinterpret_cast<const char*>(host_noise().data()), stream);
+    const CUdeviceptr start = lasting_memory("device", "noise", host_noise().size());
+    CU_OK(MemcpyHtoDAsync(start, host_noise().data(), host_noise().size(), stream));
     CU_OK(StreamSynchronize(stream));
-    return block.start.address;
+    return start;
   }();
   return address;
 }
@@ -40,9 +40,15 @@ std::size_t capacity_for(std::size_t bytes) { return bytes <= 65536 ? 65536 : Mi
 
 }  // namespace
 
+raw::Place lasting_memory(std::string_view kind, std::string_view label, std::size_t bytes) {
+  const MemoryType& type = *std::ranges::find(memory_types(), kind, &MemoryType::name);
+  const Storage storage = Region{type, std::string{label}, {bytes}}.storage();
+  return {storage.host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE, storage.address};
+}
+
 Mirror::Mirror(std::string_view kind, std::string_view label, std::size_t bytes)
     : name_{std::string{kind} + " " + std::string{label}},
-      place_{raw::block(kind, "mirrored " + std::string{label}, capacity_for(bytes)).start},
+      place_{lasting_memory(kind, "mirrored " + std::string{label}, capacity_for(bytes))},
       model_(bytes),
       noise_offset_{std::accumulate(name_.begin(), name_.end(), std::size_t{0})} {
   if (bytes > largest) throw std::logic_error{"a mirror cannot be that large"};

@@ -7,11 +7,15 @@
 #include <string_view>
 #include <vector>
 
-#include "subjects/driver/memory.hpp"
+#include "subjects/driver/work.hpp"
 
 namespace cts::scale {
 
 using Bytes = std::vector<std::uint8_t>;
+
+/// The process's block of that type of memory, label and size.
+[[nodiscard]] raw::Place lasting_memory(std::string_view kind, std::string_view label,
+                                        std::size_t bytes);
 
 class Mirror {
  public:

@@ -5,7 +5,7 @@
 #include <stdexcept>
 #include <vector>
 
-#include "subjects/driver/raw.hpp"
+#include "cells/scale/mirror.hpp"
 
 namespace cts::scale {
 namespace {
@@ -98,7 +98,7 @@ class Staging {
   static constexpr std::size_t capacity = 65536;
 
   std::uint8_t* start_ =
-      static_cast<std::uint8_t*>(raw::block("pinned", "probes", capacity).start.pointer());
+      static_cast<std::uint8_t*>(lasting_memory("pinned", "probes", capacity).pointer());
   std::size_t used_ = 0;
 };
 

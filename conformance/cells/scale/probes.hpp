@@ -6,7 +6,7 @@
 #include <functional>
 #include <string>
 
-#include "subjects/driver/memory.hpp"
+#include "subjects/driver/work.hpp"
 
 namespace cts::scale {
 

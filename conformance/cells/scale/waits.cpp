@@ -82,7 +82,7 @@ void poll_event(CUstream stream, const Then& then) {
 
 void wait_by_copy(CUstream /*stream*/, const Then& then) {
   std::uint32_t word = 0;
-  const CUdeviceptr unrelated = raw::block("device", "unrelated", sizeof word).start;
+  const CUdeviceptr unrelated = lasting_memory("device", "unrelated", sizeof word);
   CU_OK(Memcpy(reinterpret_cast<CUdeviceptr>(&word), unrelated, sizeof word));
   then();
 }
