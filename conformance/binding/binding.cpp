@@ -1,7 +1,5 @@
 #include "binding/binding.hpp"
 
-#include <dlfcn.h>
-
 namespace cts {
 
 void use_rebindable(const graphlet::Driver& loaded) {
@@ -17,15 +15,11 @@ void use_rebindable(const graphlet::Driver& loaded) {
   graphlet::use_driver(front);
 }
 
-void* (*find_symbol)(const char* symbol) = [](const char* symbol) {
-  return dlsym(graphlet::driver().scope, symbol);
-};
-
 void Rebinding::use_older_signatures() {
   const graphlet::Driver& loaded = before_.table;
-  if (loaded.version >= 12030) return;
   for (const Signature& each : signatures()) {
-    if (each.version > loaded.version || each.replaced_in <= loaded.version) continue;
+    if (each.version > loaded.version || each.last_version < loaded.version) continue;
+    if (each.last_version >= edge_data_version) continue;
     void* const address =
         graphlet::find_entry_point(loaded, each.name.c_str(), each.version, each.symbol.c_str());
     if (address != nullptr) each.bind(address);

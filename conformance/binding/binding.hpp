@@ -11,9 +11,8 @@ namespace cts {
 /// Makes gl::driver() a table that forwards to `loaded`, through bindings().
 void use_rebindable(const graphlet::Driver& loaded);
 
-/// Finds a symbol as a program linked to the driver would, or gives null. A seeded fault may
-/// replace it.
-extern void* (*find_symbol)(const char* symbol);
+/// CUDA 12.3, which gave edges their data, and seven calls a new signature.
+inline constexpr int edge_data_version = 12030;
 
 /// Rebinds entries for a scope, during which no other thread may begin or end one.
 class Rebinding {

@@ -5,6 +5,7 @@ binding_dep = declare_dependency(
     'binding.cpp',
     'further.cpp',
     'signatures.cpp',
+    'ways.cpp',
     include_directories: conformance_include,
     dependencies: graphlet_dep,
   ),

@@ -185,6 +185,12 @@ void bind_current(void* address) {
   entry = reinterpret_cast<std::remove_reference_t<decltype(entry)>>(address);
 }
 
+template <auto Entry>
+void bind_newer(void* address) {
+  auto& entry = bindings().newer.*Entry;
+  entry = reinterpret_cast<std::remove_reference_t<decltype(entry)>>(address);
+}
+
 template <auto Entry, auto Older, auto Adapter>
 void bind_older(void* address) {
   bindings().older.*Older = address;
@@ -206,6 +212,13 @@ bool is_about_graphs(std::string_view name) {
   return has("Graph") || has("Captur") || has("UserObject") || is_captured_work(name);
 }
 
+/// The latest version at which a name still means the last signature that is listed for it.
+int last_known_version(std::string_view name) {
+  if (name == "cuGraphInstantiate") return 11080;  // Then cuda.h gives the name to another call.
+  if (name == "cuLaunchHostFunc") return 13000;    // Then it gains a mode of waiting.
+  return 13020;
+}
+
 std::vector<Signature> list_signatures() {
   using graphlet::Driver;
   struct Row {
@@ -223,12 +236,18 @@ std::vector<Signature> list_signatures() {
 #include <graphlet/entry_points.inc>
       GRAPHLET_ENTRY_POINT(GraphNodeGetParams, 13020)
 #undef GRAPHLET_ENTRY_POINT
+#define CTS_NEWER_CALL(name, version, ...) {"cu" #name, version, bind_newer<&NewerCalls::name>},
+#include "binding/newer_calls.inc"
+#undef CTS_NEWER_CALL
   };
 
   std::vector<Signature> all;
   for (const Row& row : rows) {
     if (is_about_graphs(row.name)) {
-      all.push_back({.name = row.name, .version = row.version, .bind = row.bind});
+      all.push_back({.name = row.name,
+                     .version = row.version,
+                     .last_version = last_known_version(row.name),
+                     .bind = row.bind});
     }
   }
   std::sort(all.begin(), all.end(), [](const Signature& a, const Signature& b) {
@@ -239,7 +258,7 @@ std::vector<Signature> list_signatures() {
   for (std::size_t i = 0; i < all.size(); ++i) {
     Signature& each = all[i];
     number = i > 0 && all[i - 1].name == each.name ? number + 1 : 1;
-    if (number > 1) all[i - 1].replaced_in = each.version;
+    if (number > 1) all[i - 1].last_version = each.version - 10;
     each.symbol = number > 1 ? each.name + "_v" + std::to_string(number) : each.name;
     if (has_stream(each.name)) each.per_thread_symbol = each.symbol + "_ptsz";
   }

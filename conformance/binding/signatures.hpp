@@ -15,6 +15,13 @@ struct OlderCalls {
 #undef CTS_OLDER_CALL
 };
 
+/// The calls of CUDA 13.1, which an older cuda.h does not declare. Only a Rebinding sets them.
+struct NewerCalls {
+#define CTS_NEWER_CALL(name, version, ...) CUresult (*name)(__VA_ARGS__);
+#include "binding/newer_calls.inc"
+#undef CTS_NEWER_CALL
+};
+
 /// How a program gets an entry point.
 struct Way {
   bool as_symbol;   ///< By linking, and not from cuGetProcAddress.
@@ -28,6 +35,7 @@ struct Signature;
 struct Bindings {
   graphlet::Driver table;
   OlderCalls older;
+  NewerCalls newer;
   /// The one entry point that a cell has bound in its own way, or null.
   const Signature* rebound;
   Way way;
@@ -38,11 +46,16 @@ struct Bindings {
 struct Signature {
   std::string name;               ///< As cuGetProcAddress takes it: "cuGraphAddNode".
   int version;                    ///< The CUDA version that brought it.
-  int replaced_in;                ///< The version of the next signature, or 0.
+  int last_version;               ///< The latest for which cuGetProcAddress is known to give it.
   std::string symbol;             ///< "cuGraphAddNode_v2".
   std::string per_thread_symbol;  ///< Empty for a call that has no stream.
   /// Makes bindings() call a function that has this signature.
   void (*bind)(void* address);
+
+  /// What a program that is built for that way binds.
+  [[nodiscard]] const std::string& symbol_for(Way way) const {
+    return way.per_thread && !per_thread_symbol.empty() ? per_thread_symbol : symbol;
+  }
 };
 
 /// Sorted by name and version. It includes the commonest calls that a capture records.

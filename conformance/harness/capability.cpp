@@ -1,5 +1,6 @@
 #include "harness/capability.hpp"
 
+#include <cuda_runtime_api.h>
 #include <dlfcn.h>
 #include <fmt/core.h>
 
@@ -9,6 +10,7 @@
 #include <mutex>
 #include <optional>
 
+#include "binding/ways.hpp"
 #include "harness/cell.hpp"
 #include "harness/semaphore.hpp"
 
@@ -76,9 +78,15 @@ std::string probe_runtime() {
   // The runtime opens libcuda.so.1 by itself, and needs NVIDIA's private export tables.
   void* system_driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
   const bool under_test = system_driver != nullptr && system_driver == graphlet::driver().library;
-  const bool nvidia = under_test && dlsym(system_driver, "cuGetExportTable") != nullptr;
   if (system_driver != nullptr) dlclose(system_driver);
-  return nvidia ? "" : "the CUDA runtime starts only on NVIDIA's libcuda.so.1";
+  if (!under_test) return "the CUDA runtime starts only on libcuda.so.1";
+  if (dlsym(graphlet::driver().library, "cuGetExportTable") == nullptr) {
+    return "the CUDA runtime needs cuGetExportTable";
+  }
+  const cudaError_t result = cudaFree(nullptr);
+  if (result == cudaSuccess) return {};
+  return fmt::format("the CUDA runtime does not start on this driver ({})",
+                     cudaGetErrorName(result));
 }
 
 std::string probe_cublas() {
@@ -113,6 +121,8 @@ constexpr std::array capability_probes{
                probe_attribute<CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS, 12000>),
     CAPABILITY(semaphores, probe_semaphores),
     CAPABILITY(gpu_code, probe_gpu_code),
+    CAPABILITY(lookup, why_no_lookup),
+    CAPABILITY(symbols, why_no_symbols),
     CAPABILITY(runtime, probe_runtime),
     CAPABILITY(cublas, probe_cublas),
 };

@@ -23,6 +23,8 @@ enum class Capability {
   wide_memory_operations,  ///< 64-bit stream waits and writes.
   semaphores,              ///< A Vulkan timeline semaphore that the driver can import.
   gpu_code,                ///< Kernels other than the suite's own.
+  lookup,                  ///< cuGetProcAddress leads to the driver under test.
+  symbols,                 ///< So do exported symbols, as -lcuda binds them.
   runtime,                 ///< The CUDA runtime starts, on the very driver under test.
   cublas,                  ///< A cuBLAS that this driver can run is installed.
 };

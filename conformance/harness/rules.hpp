@@ -115,6 +115,11 @@ CTS_RULE(capture_dependencies, cuStreamUpdateCaptureDependencies, "The next capt
 CTS_RULE(capture_copies_priority, cuGraphInstantiate, "A captured kernel takes the priority of its stream.");
 CTS_RULE(external_events_need_capture, cuEventRecordWithFlags, "An external record or wait makes a node in a capture, and is invalid outside one.");
 
+// Entry points
+CTS_RULE(entry_point_has_its_signature, cuGetProcAddress, "Each version of a call works with its own signature, whether it is looked up or linked.");
+CTS_RULE(null_stream_follows_binding, cuGetProcAddress, "The null stream is the per-thread one in the per-thread version of a call, and else the legacy one.");
+CTS_RULE(lookup_reports_its_search, cuGetProcAddress, "A search that finds nothing succeeds with null and a status; a version above the driver's is invalid.");
+
 // User objects
 CTS_RULE(last_release_destroys, cuUserObjectRelease, "A user object is destroyed once, when its last reference goes.");
 CTS_RULE(reference_count_range, cuUserObjectRetain, "A count of references is between 1 and INT_MAX.");

@@ -13,8 +13,8 @@ constexpr const char* kind_labels[] = {
     "BATCH_MEM_OP", "CONDITIONAL"};
 
 /// Appends a cluster for `graph`, and after it one for each graph within it.
-void draw(const Graph& graph, unsigned flags, int& graphs_drawn, std::string& text) {
-  const std::string number = std::to_string(++graphs_drawn);
+void draw(const Graph& graph, unsigned flags, std::string& text) {
+  const std::string number = std::to_string(static_cast<unsigned>(graph.id()));
   text += "subgraph cluster_" + number + " {\nlabel=\"graph_" + number +
           "\" graph[style=\"dashed\"];\n";
   std::map<const Node*, std::string> names;
@@ -35,7 +35,7 @@ void draw(const Graph& graph, unsigned flags, int& graphs_drawn, std::string& te
   }
   text += "}\n";
   for (const auto& [id, node] : graph.nodes) {
-    for (const auto& body : node->bodies) draw(*body, flags, graphs_drawn, text);
+    for (const auto& body : node->bodies) draw(*body, flags, text);
   }
 }
 
@@ -43,8 +43,7 @@ void draw(const Graph& graph, unsigned flags, int& graphs_drawn, std::string& te
 
 ENTRY_POINT(GraphDebugDotPrint, 11030, CUgraph handle, const char* path, unsigned flags) {
   std::string text = "digraph dot {\n";
-  int graphs_drawn = 0;
-  draw(Graph::find(handle), flags, graphs_drawn, text);
+  draw(Graph::find(handle), flags, text);
   text += "}\n";
   std::FILE* file = std::fopen(&at(path), "w");
   require(file != nullptr, CUDA_ERROR_OPERATING_SYSTEM, "the file cannot be opened");

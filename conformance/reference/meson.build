@@ -21,6 +21,7 @@ reference_objects = static_library(
   'graph.cpp',
   'graph_memory.cpp',
   'host_call.cpp',
+  'identifiers.cpp',
   'kernel.cpp',
   'kernel_attributes.cpp',
   'launch.cpp',
@@ -35,7 +36,6 @@ reference_objects = static_library(
   'scheduler.cpp',
   'semaphore.cpp',
   'stream.cpp',
-  'symbols.cpp',
   'topology.cpp',
   'typed_nodes.cpp',
   'update.cpp',
@@ -46,8 +46,17 @@ reference_objects = static_library(
   gnu_symbol_visibility: 'inlineshidden',
   pic: true,
 )
+# Layers in the tests export the same symbols.
+reference_symbols = static_library(
+  'reference-symbols',
+  'symbols.cpp',
+  include_directories: conformance_include,
+  dependencies: cuda_headers,
+  gnu_symbol_visibility: 'inlineshidden',
+  pic: true,
+)
 reference_dep = declare_dependency(
-  link_whole: reference_objects,
+  link_whole: [reference_objects, reference_symbols],
   link_args: '-Wl,-z,nodelete',  # Its threads never end.
   dependencies: dependency('threads'),
 )

@@ -7,6 +7,11 @@
 
 using PFN_cuCtxGetDevice_v13000 = CUresult (*)(CUdevice*, CUcontext);
 using PFN_cuCtxSynchronize_v13000 = CUresult (*)(CUcontext);
+using PFN_cuGraphExecGetId_v13010 = CUresult (*)(CUgraphExec, unsigned*);
+using PFN_cuGraphGetId_v13010 = CUresult (*)(CUgraph, unsigned*);
+using PFN_cuGraphNodeGetContainingGraph_v13010 = CUresult (*)(CUgraphNode, CUgraph*);
+using PFN_cuGraphNodeGetLocalId_v13010 = CUresult (*)(CUgraphNode, unsigned*);
+using PFN_cuGraphNodeGetToolsId_v13010 = CUresult (*)(CUgraphNode, unsigned long long*);
 using PFN_cuGraphInstantiate_v10000 = CUresult (*)(CUgraphExec*, CUgraph, CUgraphNode*, char*,
                                                    std::size_t);
 using PFN_cuGraphInstantiate_v11000 = PFN_cuGraphInstantiate_v10000;

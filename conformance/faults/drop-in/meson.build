@@ -2,7 +2,7 @@
 faulty_drop_in = shared_library(
   'cuda',
   'faulty_driver.cpp',
-  '../../reference/symbols.cpp',
+  link_whole: reference_symbols,
   soversion: '1',
   cpp_args: '-DGRAPHLET_REFERENCE_DRIVER="@0@"'.format(reference_driver.full_path()),
   link_args: ['-Wl,-Bsymbolic', '-Wl,-z,nodelete'],

@@ -1,0 +1,23 @@
+// The ways in which a program gets an entry point, and which of them reach the driver under test.
+#pragma once
+
+#include <string>
+
+#include "binding/signatures.hpp"
+
+namespace cts {
+
+/// What a program gets that asks for `signature` in that way, or null. Only cuGetProcAddress is
+/// told `version`. A seeded fault may replace this function.
+extern void* (*find_address)(const Signature& signature, Way way, int version);
+
+/// Why the driver cannot be reached through cuGetProcAddress; empty if it can.
+[[nodiscard]] std::string why_no_lookup();
+
+/// Why it cannot be reached through exported symbols; empty if it can.
+[[nodiscard]] std::string why_no_symbols();
+
+/// The file of a layer that LD_PRELOAD has put in front of the driver; empty if there is none.
+[[nodiscard]] std::string preloaded_layer();
+
+}  // namespace cts
