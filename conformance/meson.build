@@ -52,6 +52,8 @@ configure_file(
   configuration: {'SOURCES': meson.current_source_dir(), 'REFERENCE_DRIVER': reference_path},
 )
 
+subdir('binding/tests')
+
 # Meson tests. Those in suite `gpu` show as SKIP on a machine without one, except with --setup gpu.
 add_test_setup('gpu', env: {'GRAPHLET_REQUIRE_GPU': '1'})
 reports = meson.project_build_root() / 'reports/tests'

@@ -41,6 +41,7 @@ void install(const Fault& fault);
 void install_from_environment();
 
 /// The parts of all_faults(), each from the file of its name.
+[[nodiscard]] std::vector<Fault> wrong_entry_points();
 [[nodiscard]] std::vector<Fault> wrong_work();
 [[nodiscard]] std::vector<Fault> wrong_calls();
 [[nodiscard]] std::vector<Fault> wrong_order();

@@ -9,10 +9,11 @@ faults_dep = declare_dependency(
     'work.cpp',
     'wrong_bookkeeping.cpp',
     'wrong_calls.cpp',
+    'wrong_entry_points.cpp',
     'wrong_order.cpp',
     'wrong_waits.cpp',
     'wrong_work.cpp',
     include_directories: conformance_include,
-    dependencies: graphlet_dep,
+    dependencies: binding_dep,
   ),
 )

@@ -4,7 +4,9 @@
 #include <graphlet/error.hpp>
 #include <map>
 #include <memory>
+#include <optional>
 
+#include "binding/further.hpp"
 #include "harness/cell.hpp"
 #include "kernels/kernels.hpp"
 
@@ -13,16 +15,37 @@ namespace {
 
 using graphlet::check, graphlet::driver;
 
-CUlibrary suite_library() {
-  static CUlibrary library = nullptr;
-  if (library == nullptr) {
-    CUlibrary loaded = nullptr;
-    check(
-        driver().LibraryLoadData(&loaded, kernel_image(), nullptr, nullptr, 0, nullptr, nullptr, 0),
-        "load the suite's kernels");
-    library = loaded;
+/// One of the two is null.
+struct SuiteCode {
+  CUlibrary library;
+  CUmodule module;
+};
+
+CUresult load_suite_library(CUlibrary& library) {
+  return driver().LibraryLoadData(&library, kernel_image(), nullptr, nullptr, 0, nullptr, nullptr,
+                                  0);
+}
+
+/// Many layers have only the older module calls, and their kernel nodes must be tested too.
+SuiteCode load_suite_code() {
+  SuiteCode code{};
+  CUresult result = CUDA_ERROR_NOT_SUPPORTED;
+  try {
+    result = load_suite_library(code.library);
+  } catch (const graphlet::MissingEntryPoint&) {  // NOLINT(bugprone-empty-catch): as not supported
   }
-  return library;
+  if (result == CUDA_ERROR_NOT_SUPPORTED) {
+    code.library = nullptr;
+    result = further().ModuleLoadData(&code.module, kernel_image());
+  }
+  check(result, "load the suite's kernels");
+  return code;
+}
+
+const SuiteCode& suite_code() {
+  static std::optional<SuiteCode> code;
+  if (!code) code = load_suite_code();
+  return *code;
 }
 
 }  // namespace
@@ -38,18 +61,33 @@ const LoadedKernel& load_kernel(const std::string& name) {
 
   LoadedKernel result{};
   create_for_process([&] {
-    check(driver().LibraryGetKernel(&result.kernel, suite_library(), name.c_str()),
+    const SuiteCode& code = suite_code();
+    if (code.module != nullptr) {
+      return check(further().ModuleGetFunction(&result.function, code.module, name.c_str()),
+                   "find the kernel " + name);
+    }
+    check(driver().LibraryGetKernel(&result.kernel, code.library, name.c_str()),
           "find the kernel " + name);
     check(driver().KernelGetFunction(&result.function, result.kernel), "load the kernel " + name);
   });
   return loaded[name] = result;
 }
 
+CUkernel LoadedKernel::context_free() const {
+  if (kernel != nullptr) return kernel;
+  CUlibrary library{};
+  throw graphlet::Error{load_suite_library(library),
+                        "cannot load the suite's kernels as a library"};
+}
+
 CUdeviceptr module_global() {
   CUdeviceptr address = 0;
   std::size_t size = 0;
   create_for_process([&] {
-    check(driver().LibraryGetGlobal(&address, &size, suite_library(), "module_global"),
+    const SuiteCode& code = suite_code();
+    check(code.module != nullptr
+              ? further().ModuleGetGlobal(&address, &size, code.module, "module_global")
+              : driver().LibraryGetGlobal(&address, &size, code.library, "module_global"),
           "find the module's array");
   });
   return address;

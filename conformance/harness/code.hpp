@@ -8,8 +8,15 @@
 namespace cts {
 
 struct LoadedKernel {
-  CUkernel kernel;
+  CUkernel kernel;  ///< Null if the driver has no libraries, and a module gave the function.
   CUfunction function;
+
+  /// `kernel`, or the driver's refusal to load a library, thrown.
+  [[nodiscard]] CUkernel context_free() const;
+  /// Whether a node that reads back with these two launches this kernel.
+  [[nodiscard]] bool is(CUfunction read_function, CUkernel read_kernel) const {
+    return read_function == function || (kernel != nullptr && read_kernel == kernel);
+  }
 };
 
 /// May be called in a capture.

@@ -43,14 +43,15 @@ entry_points_test = executable(
 test(
   'driver.entry_points',
   entry_points_test,
-  args: [cuda_include / 'cuda.h', reference_driver],
+  args: [cuda_include, reference_driver],
+  env: {'GRAPHLET_REFERENCE_VERSION': '13020'},
   suite: 'conformance',
   timeout: 300,
 )
 test(
   'gpu.driver.entry_points',
   entry_points_test,
-  args: [cuda_include / 'cuda.h', 'libcuda.so.1'],
+  args: [cuda_include, 'libcuda.so.1'],
   suite: ['conformance', 'gpu'],
   is_parallel: false,
   timeout: 300,

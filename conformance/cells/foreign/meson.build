@@ -6,7 +6,7 @@ foreach gpu : ['75', '80', '90', '100', '120']
   endif
 endforeach
 
-scene_sources += files('captured.cpp', 'work.cpp')
+scene_sources += files('captured.cpp', 'module_functions.cpp', 'work.cpp')
 scene_sources += custom_target(
   input: 'runtime_calls.cu',
   output: 'runtime_calls.o',

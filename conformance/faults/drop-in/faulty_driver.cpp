@@ -5,6 +5,7 @@
 #include <cstring>
 #include <graphlet/driver.hpp>
 
+#include "binding/ways.hpp"
 #include "faults/fault.hpp"
 #include "reference/control.hpp"
 #include "reference/symbols.hpp"
@@ -30,9 +31,22 @@ void* sound_entry(const char* name, int version, cuuint64_t flags) {
   return address;
 }
 
-/// Faults sit in the table, so an entry point with another signature than the table's is sound.
-void* faulty_entry(const char* wanted, int wanted_version, cuuint64_t flags) {
+/// What a fault gives a program in the place of an entry point, or null.
+void* misdirected_entry(const char* name, int version, cts::Way way, void* sound) {
+  for (const cts::Signature& each : cts::signatures()) {
+    if (each.name != name || version < each.version || version > each.last_version) continue;
+    void* const found = cts::find_address(each, way, version);
+    void* const symbol = dlsym(faulty_table().library, each.symbol_for(way).c_str());
+    if (found != (way.as_symbol ? symbol : sound)) return found;
+  }
+  return nullptr;
+}
+
+/// Other faults sit in the table, so an entry point with another signature than its own is sound.
+void* faulty_entry(const char* wanted, int wanted_version, cuuint64_t flags, bool as_symbol) {
   void* const sound = sound_entry(wanted, wanted_version, flags);
+  const cts::Way way{as_symbol, flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM};
+  if (void* const wrong = misdirected_entry(wanted, wanted_version, way, sound)) return wrong;
 #define GRAPHLET_ENTRY_POINT(name, version)                                       \
   if (std::strcmp(wanted, "cu" #name) == 0 && sound != nullptr &&                 \
       sound == sound_entry(wanted, version, CU_GET_PROC_ADDRESS_LEGACY_STREAM)) { \
@@ -48,7 +62,8 @@ void* faulty_entry(const char* wanted, int wanted_version, cuuint64_t flags) {
 void* reference::behind_symbol(const char* name, int version, bool per_thread) {
   return faulty_entry(name, version,
                       per_thread ? CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM
-                                 : CU_GET_PROC_ADDRESS_LEGACY_STREAM);
+                                 : CU_GET_PROC_ADDRESS_LEGACY_STREAM,
+                      true);
 }
 
 extern "C" {
@@ -58,7 +73,7 @@ CUresult cuGetProcAddress_v2(const char* symbol, void** pfn, int cudaVersion, cu
   const auto look_up = reinterpret_cast<PFN_cuGetProcAddress_v12000>(
       dlsym(faulty_table().library, "cuGetProcAddress_v2"));
   const CUresult result = look_up(symbol, pfn, cudaVersion, flags, symbolStatus);
-  if (result == CUDA_SUCCESS) *pfn = faulty_entry(symbol, cudaVersion, flags);
+  if (result == CUDA_SUCCESS) *pfn = faulty_entry(symbol, cudaVersion, flags, false);
   return result;
 }
 

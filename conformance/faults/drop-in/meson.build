@@ -7,5 +7,5 @@ faulty_drop_in = shared_library(
   cpp_args: '-DGRAPHLET_REFERENCE_DRIVER="@0@"'.format(reference_driver.full_path()),
   link_args: ['-Wl,-Bsymbolic', '-Wl,-z,nodelete'],
   include_directories: conformance_include,
-  dependencies: [faults_dep, graphlet_dep],
+  dependencies: [faults_dep, binding_dep],
 )

@@ -95,6 +95,12 @@ Diagnosis diagnose(const CellSpec& cell, std::string_view message, const CallLog
     return {"wrong bytes", rule_of_wrong_bytes(cell, message)};
   }
   if (const FailedCall* call = reported_call(message, calls)) return {call_cause(*call)};
+  // A cell that binds a call by itself learns without calling it that the driver has none.
+  if (constexpr std::string_view lacks = "the driver lacks ";
+      says(message, {"the driver lacks *, which"})) {
+    const std::string_view rest = message.substr(message.find(lacks) + lacks.size());
+    return {call_cause({std::string{rest.substr(0, rest.find(','))}})};
+  }
   if (const FailedCall* call = unreported_call(message, calls)) return {call_cause(*call)};
   if (says(message, {"reads back as"})) {
     const bool edited = says(message, {"changed the graph"});

@@ -11,6 +11,7 @@
 #include <graphlet/error.hpp>
 
 #include "binding/binding.hpp"
+#include "binding/ways.hpp"
 #include "reference/control.hpp"
 #include "runner/base/locations.hpp"
 #include "runner/base/text.hpp"
@@ -84,6 +85,11 @@ DriverInfo identify(const graphlet::Driver& cu, CUdevice device) {
   info.release = nvidia_release(cu.library, info.path);
   if (!info.release.empty()) info.kind = "cuda";
   if (is_reference(cu.library)) info.kind = "reference";
+  if (const std::string layer = preloaded_layer(); !layer.empty()) {
+    info.kind = "other";
+    info.path = std::filesystem::weakly_canonical(layer);
+    info.release.clear();
+  }
   try {
     std::array<char, 256> name{};
     if (cu.DeviceGetName(name.data(), name.size() - 1, device) == CUDA_SUCCESS) {

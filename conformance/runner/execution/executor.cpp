@@ -5,8 +5,10 @@
 #include <graphlet/driver.hpp>
 #include <graphlet/error.hpp>
 #include <graphlet/resource.hpp>
+#include <optional>
 #include <utility>
 
+#include "binding/binding.hpp"
 #include "harness/cell_run.hpp"
 #include "runner/base/text.hpp"
 #include "runner/results/causes.hpp"
@@ -40,6 +42,11 @@ void where_possible(const std::function<void()>& check) {
   }
 }
 
+bool is_on_bare_driver(std::string_view cell) {
+  return cell.starts_with("driver.") || cell.ends_with("/via=typed") ||
+         cell.ends_with("/via=generic");
+}
+
 class CellCase : public testing::Test {
  public:
   explicit CellCase(std::function<void()> body) : body_{std::move(body)} {}
@@ -66,6 +73,11 @@ void Executor::run(const CellSpec& cell) {
   latest_ = &cell;
   testing::Test::RecordProperty("cell", cell.name);  // For the coverage hook.
   CellRun run;
+  // The library needs the newer signatures, so on an older driver its cells skip.
+  std::optional<Rebinding> rebinding;
+  if (graphlet::driver().version < edge_data_version && is_on_bare_driver(cell.name)) {
+    rebinding.emplace().use_older_signatures();
+  }
   if (reference_) reference_.set_seed(stable_hash(cell.name, seed_));
   attempt(cell, [&] {
     graphlet::check(graphlet::driver().CtxSetCurrent(context_), "make the context current");

@@ -93,7 +93,7 @@ op::Kernel decode_kernel(CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS_v3& rea
                    .shared_memory = read.sharedMemBytes};
   if (like == nullptr) return found;
   const LoadedKernel& code = load_kernel(like->function);
-  if (read.func != code.function && read.kern != code.kernel) return found;
+  if (!code.is(read.func, read.kern)) return found;
 
   found.function = like->function;
   found.attributes = read_attributes(node, like->attributes);

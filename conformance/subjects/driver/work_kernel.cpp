@@ -43,7 +43,7 @@ CUDA_KERNEL_NODE_PARAMS Kernel::typed() const {
                                  block.y,
                                  block.z,
                                  shared_bytes};
-  if (context_free) result.kern = code.kernel;
+  if (context_free) result.kern = code.context_free();
 
   list_.clear();
   if (packed) {
@@ -108,7 +108,7 @@ bool Kernel::is_in(CUgraphNode node) const {
   CUDA_KERNEL_NODE_PARAMS read{};
   CU_OK(GraphKernelNodeGetParams(node, &read));
   const LoadedKernel& code = load_kernel(name);
-  if ((read.func != code.function && read.kern != code.kernel) ||
+  if (!code.is(read.func, read.kern) ||
       Shape{read.gridDimX, read.gridDimY, read.gridDimZ} != grid ||
       Shape{read.blockDimX, read.blockDimY, read.blockDimZ} != block ||
       read.sharedMemBytes != shared_bytes) {

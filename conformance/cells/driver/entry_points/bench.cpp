@@ -19,6 +19,12 @@ std::string as_bytes(const BenchWords& words) {
   return {reinterpret_cast<const char*>(words.data()), sizeof words};
 }
 
+CUdeviceptr bench_memory() {
+  static CUdeviceptr address = 0;
+  if (address == 0) create_for_process([] { CU_OK(MemAlloc(&address, sizeof(BenchWords))); });
+  return address;
+}
+
 template <std::uint32_t Value>
 void store_on_host(void* word) {
   *static_cast<std::uint32_t*>(word) = Value;
@@ -29,7 +35,8 @@ void store_on_host(void* word) {
 Bench::Bench(std::string_view null_stream_for)
     : null_stream_for_{null_stream_for},
       stream_{null_stream_for.empty() ? scene.stream() : CU_STREAM_PER_THREAD},
-      memory_{block("device", "bench", sizeof(BenchWords))} {
+      memory_{.address = bench_memory(), .size = sizeof(BenchWords)} {
+  host_word = 0;
   const std::string bytes = as_bytes(initial_words());
   memory_.write(bytes.data(), stream_);
   CU_OK(StreamSynchronize(stream_));
@@ -62,7 +69,7 @@ void Bench::expect_word(std::uint32_t value, std::string_view when) const {
   CU_OK(StreamSynchronize(stream_));
   memory_.read(seen.data(), stream_);
   CU_OK(StreamSynchronize(stream_));
-  expect_same({{{memory_.name, seen}}}, {{{memory_.name, as_bytes(expected)}}}, when);
+  expect_same({{{"device", seen}}}, {{{"device", as_bytes(expected)}}}, when);
 }
 
 void Bench::expect_launch(CUgraphExec exec, std::uint32_t value) const {
@@ -70,9 +77,8 @@ void Bench::expect_launch(CUgraphExec exec, std::uint32_t value) const {
   expect_word(value, "after a launch");
 }
 
-Callback host_store(Bench& bench, std::uint32_t value) {
-  return {value == 1 ? store_on_host<1> : store_on_host<2>,
-          reinterpret_cast<void*>(bench.scene.word())};
+Callback host_store(std::uint32_t value) {
+  return {value == 1 ? store_on_host<1> : store_on_host<2>, &host_word};
 }
 
 }  // namespace cts::raw

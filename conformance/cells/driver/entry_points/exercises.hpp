@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "cells/driver/scene.hpp"
+#include "harness/storage.hpp"
 
 namespace cts::raw {
 
@@ -24,7 +25,7 @@ class Bench {
   [[nodiscard]] CUstream stream(std::string_view call = "any") const {
     return call == null_stream_for_ ? nullptr : stream_;
   }
-  [[nodiscard]] Place word() const { return memory_.start; }
+  [[nodiscard]] Place word() const { return {CU_MEMORYTYPE_DEVICE, memory_.address}; }
   /// Device memory that holds `value`, which is below 16.
   [[nodiscard]] Place constant(std::uint32_t value) const { return word().plus(value * 4); }
   [[nodiscard]] Fill fill(std::uint32_t value) const { return {word(), value, 4, 1}; }
@@ -41,11 +42,13 @@ class Bench {
  private:
   std::string_view null_stream_for_;
   CUstream stream_;
-  const Block& memory_;
+  Storage memory_;
 };
 
-/// A host function that sets word 0 of the scene to `value`, which is 1 or 2.
-[[nodiscard]] Callback host_store(Bench& bench, std::uint32_t value);
+/// A word of host memory, which each Bench sets to zero.
+inline std::uint32_t host_word;
+/// A host function that sets it to `value`, which is 1 or 2.
+[[nodiscard]] Callback host_store(std::uint32_t value);
 
 struct Exercise {
   std::vector<std::string> calls;  ///< Those that it is about, without "cu".

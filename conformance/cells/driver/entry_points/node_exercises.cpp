@@ -47,11 +47,10 @@ TwoWorks two_children(Bench& b) {
 }
 
 TwoWorks two_callbacks(Bench& b) {
-  return two_works([&](std::uint32_t value) { return host_store(b, value); },
-                   [&b](CUgraphExec exec) {
-                     b.scene.run(exec);
-                     EXPECT_EQ(b.scene.read(), 2U);
-                   });
+  return two_works(host_store, [&b](CUgraphExec exec) {
+    b.scene.run(exec);
+    EXPECT_EQ(host_word, 2U);
+  });
 }
 
 TwoWorks two_records(Bench& b) {

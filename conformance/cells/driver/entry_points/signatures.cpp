@@ -129,7 +129,7 @@ std::vector<VersionedCall<NullStreamCall>> null_stream_calls() {
       {"cuMemcpyAsync", [](Operands& x) {
          return cu().MemcpyAsync(x.bench.word(), x.bench.constant(2), 4, nullptr);
        }},
-      {"cuLaunchHostFunc", [](Operands& x) { return host_store(x.bench, 2).issue(nullptr); }},
+      {"cuLaunchHostFunc", [](Operands&) { return host_store(2).issue(nullptr); }},
       {"cuLaunchKernel", [](Operands&) {
          CUfunction function = Kernel{"nothing", {}}.typed().func;
          return cu().LaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, nullptr);

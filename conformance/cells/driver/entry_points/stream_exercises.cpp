@@ -59,12 +59,12 @@ void exercise_captured_copy(Bench& b) {
 
 void exercise_captured_callback(Bench& b) {
   begin_on(b);
-  issue(host_store(b, 2), b.stream("LaunchHostFunc"));
+  issue(host_store(2), b.stream("LaunchHostFunc"));
   const Graph graph = end_on(b);
   CU_OK(CtxSynchronize());
-  EXPECT_EQ(b.scene.read(), 0U) << "the capture ran the host function";
+  EXPECT_EQ(host_word, 0U) << "the capture ran the host function";
   b.scene.run(graph);
-  EXPECT_EQ(b.scene.read(), 2U);
+  EXPECT_EQ(host_word, 2U);
 }
 
 void exercise_is_capturing(Bench& b) {

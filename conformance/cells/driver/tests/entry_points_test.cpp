@@ -1,139 +1,143 @@
-// Every graph, capture and user-object entry point that cuda.h declares is called with success by
-// a cell of area `driver`. Usage: entry_points_test CUDA_H DRIVER
+// Every version of every graph, capture and user-object entry point that the toolkit declares has
+// cells, and they call it with success. Usage: entry_points_test INCLUDE_FOLDER DRIVER
 #include <gtest/gtest-spi.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <fstream>
 #include <graphlet/driver.hpp>
 #include <graphlet/error.hpp>
 #include <iostream>
-#include <map>
-#include <mutex>
 #include <set>
 #include <sstream>
 #include <string>
 
+#include "binding/binding.hpp"
+#include "binding/ways.hpp"
 #include "harness/cell_run.hpp"
 
 namespace {
 
-std::string header_path;
+std::string include_folder;
 graphlet::Driver real;
-std::mutex called_mutex;
-std::set<std::string> called;
+std::atomic<bool> called_as_rebound;
 
-const std::set<std::string> in_table{
-#define GRAPHLET_ENTRY_POINT(name, version) std::string{"cu"} + #name,
-#include <graphlet/entry_points.inc>
-#undef GRAPHLET_ENTRY_POINT
-};
+using Versions = std::set<std::pair<std::string, int>>;
 
-std::string without_suffix(const std::string& name) { return name.substr(0, name.find('_')); }
-
-/// Names without version or stream suffixes, after the header's own renaming.
-std::set<std::string> graph_entry_points(std::istream& header) {
-  std::map<std::string, std::string> renamed;
-  std::set<std::string> names;
-  for (std::string line; std::getline(header, line);) {
-    std::istringstream words{line};
-    std::string first;
-    std::string second;
-    std::string third;
-    words >> first >> second >> third;
-    if (first == "#define" && third.starts_with("cu")) renamed[second] = without_suffix(third);
-    if (first != "CUresult" || second != "CUDAAPI") continue;
-
-    const std::string name = without_suffix(third.substr(0, third.find('(')));
-    const auto has = [&](const char* part) { return name.find(part) != std::string::npos; };
-    if (has("Graphics") || has("ToCig")) continue;  // Graphics interop.
-    if (has("Graph") || has("Capture") || has("Capturing") || has("UserObject")) {
-      names.insert(renamed.contains(name) ? renamed[name] : name);
-    }
-  }
-  return names;
+bool is_about_graphs(const std::string& name) {
+  const auto has = [&](const char* part) { return name.find(part) != std::string::npos; };
+  if (has("Graphics") || has("ToCig")) return false;  // Graphics interop.
+  return has("Graph") || has("Captur") || has("UserObject");
 }
 
-CUresult count_call(const char* name, CUresult result) {
-  const std::scoped_lock lock{called_mutex};
-  if (result == CUDA_SUCCESS) called.insert(name);
+/// From the names of cudaTypedefs.h, such as PFN_cuGraphLaunch_v10000_ptsz.
+Versions declared_versions(std::istream& typedefs) {
+  Versions versions;
+  for (std::string line; std::getline(typedefs, line);) {
+    const std::size_t type = line.find("*PFN_cu");
+    const std::size_t suffix = line.find("_v", type);
+    if (type == std::string::npos || suffix == std::string::npos) continue;
+    const std::string name = line.substr(type + 5, suffix - type - 5);
+    if (is_about_graphs(name)) versions.emplace(name, std::stoi(line.substr(suffix + 2)));
+  }
+  return versions;
+}
+
+CUresult watch_call(std::string_view name, CUresult result) {
+  const cts::Signature* const rebound = cts::bindings().rebound;
+  if (result != CUDA_SUCCESS || rebound == nullptr) return result;
+  // The table has no cuGraphInstantiate, which stands in for a call of another name.
+  if (name ==
+      (rebound->name == "cuGraphInstantiate" ? "cuGraphInstantiateWithFlags" : rebound->name)) {
+    called_as_rebound = true;
+  }
   return result;
 }
 
-graphlet::Driver counting_layer() {
+void watch_calls() {
+  real = graphlet::driver();
   graphlet::Driver layer = real;
 #define GRAPHLET_ENTRY_POINT(name, version) \
-  layer.name = [](auto... arguments) { return count_call("cu" #name, real.name(arguments...)); };
+  layer.name = [](auto... arguments) { return watch_call("cu" #name, real.name(arguments...)); };
 #include <graphlet/entry_points.inc>
-#undef GRAPHLET_ENTRY_POINT
   if (real.GraphNodeGetParams != nullptr) {
-    layer.GraphNodeGetParams = [](auto... arguments) {
-      return count_call("cuGraphNodeGetParams", real.GraphNodeGetParams(arguments...));
-    };
+    GRAPHLET_ENTRY_POINT(GraphNodeGetParams, 13020)
   }
-  return layer;
+#undef GRAPHLET_ENTRY_POINT
+  graphlet::use_driver(layer);
+
+  // Calls that are newer than the table do not pass through it, so they are wrapped as they are
+  // found.
+  static cts::NewerCalls found;
+  static const auto find_unwatched = cts::find_address;
+  cts::find_address = [](const cts::Signature& signature, cts::Way way, int wanted) {
+    void* const address = find_unwatched(signature, way, wanted);
+#define CTS_NEWER_CALL(call, version, ...)                        \
+  if (signature.name == "cu" #call && address != nullptr) {       \
+    found.call = reinterpret_cast<decltype(found.call)>(address); \
+    const decltype(found.call) watched = [](auto... arguments) {  \
+      return watch_call("cu" #call, found.call(arguments...));    \
+    };                                                            \
+    return reinterpret_cast<void*>(watched);                      \
+  }
+#include "binding/newer_calls.inc"
+#undef CTS_NEWER_CALL
+    return address;
+  };
 }
 
-/// Returns the capabilities for lack of which cells did not run.
-std::set<cts::Capability> run_driver_cells() {
-  std::set<cts::Capability> lacking;
-  for (const cts::CellSpec& cell : cts::all_cells()) {
-    // Leaving a cell out can only fail this test. These would crash it, or repeat others' calls.
-    const bool may_crash = cell.own_process && cell.name != "driver.graph_memory";
-    bool can_run = !cell.opt_in && !may_crash && !cell.name.starts_with("driver.update_");
-    can_run |= cell.name.starts_with("driver.update_semaphore/");
-    for (const cts::Capability need : cell.needs) {
-      if (cts::has(need)) continue;
-      lacking.insert(need);
-      can_run = false;
-    }
-    if (!can_run) continue;
-
-    // Whether the driver is right is for graphlet-cts to say.
-    testing::TestPartResultArray failures;
-    const testing::ScopedFakeTestPartResultReporter quiet{&failures};
-    cts::CellRun run;
-    try {
-      cell.body();
-    } catch (const graphlet::Error& error) {
-      std::cout << cell.name << " stopped early: " << error.what() << '\n';
-    }
-    while (const auto action = run.pop_action()) action();
+/// Whether the driver is right is for graphlet-cts to say.
+void run_quietly(const cts::CellSpec& cell) {
+  testing::TestPartResultArray failures;
+  const testing::ScopedFakeTestPartResultReporter quiet{&failures};
+  cts::CellRun run;
+  try {
+    cell.body();
+  } catch (const graphlet::Error& error) {
+    std::cout << cell.name << " stopped early: " << error.what() << '\n';
   }
-  return lacking;
+  while (const auto action = run.pop_action()) action();
 }
 
-TEST(EntryPoints, AreReadFromDeclarations) {
-  std::istringstream header{
-      "#define cuGraphOld cuGraphNew_v2\n"
-      " * See CUresult CUDAAPI cuGraphInAComment(void);\n"
-      "CUresult CUDAAPI cuGraphOld(CUgraph g);\r\n"
-      "    CUresult CUDAAPI cuStreamEndCapture_v2_ptsz (CUstream s,\n"
-      "CUresult CUDAAPI cuGraphicsMapResources(void);\n"
-      "CUresult CUDAAPI cuMemFree(void);\n"};
-  EXPECT_EQ(graph_entry_points(header),
-            (std::set<std::string>{"cuGraphNew", "cuStreamEndCapture"}));
+TEST(EntryPoints, AreReadFromTypedefs) {
+  std::istringstream typedefs{
+      "#define PFN_cuGraphOld PFN_cuGraphOld_v10000\n"
+      "typedef CUresult (CUDAAPI *PFN_cuGraphOld_v10000)(CUgraph g);\r\n"
+      "    typedef CUresult(CUDAAPI *PFN_cuStreamEndCapture_v12030_ptsz)(CUstream s,\n"
+      "typedef CUresult (CUDAAPI *PFN_cuGraphicsMapResources_v3000)(void);\n"
+      "typedef CUresult (CUDAAPI *PFN_cuMemFree_v3020)(void);\n"};
+  EXPECT_EQ(declared_versions(typedefs),
+            (Versions{{"cuGraphOld", 10000}, {"cuStreamEndCapture", 12030}}));
 }
 
-TEST(EntryPoints, AreAllCalledByDriverCells) {
-  std::ifstream header{header_path};
-  const std::set<std::string> declared = graph_entry_points(header);
-  ASSERT_GE(declared.size(), 80U) << "too few entry points in " << header_path;
+TEST(EntryPoints, AreAllCalledByTheirCells) {
+  std::ifstream typedefs{include_folder + "/cudaTypedefs.h"};
+  const Versions declared = declared_versions(typedefs);
+  ASSERT_GE(declared.size(), 90U) << "too few entry points in " << include_folder;
 
-  graphlet::use_driver(counting_layer());
-  const std::set<cts::Capability> lacking = run_driver_cells();
-  for (const std::string& name : declared) {
-    if (called.contains(name)) continue;
-    if (name.find("ExternalSemaphores") != std::string::npos &&
-        lacking.contains(cts::Capability::semaphores)) {
-      std::cout << "not checked on this driver, which lacks semaphores: " << name << '\n';
-    } else if (real.version < CUDA_VERSION && !in_table.contains(name)) {
-      std::cout << "not checked on this driver, which is older than the header: " << name << '\n';
-    } else {
-      ADD_FAILURE() << "no driver cell calls " << name;
+  watch_calls();
+  std::size_t checked = 0;
+  for (const auto& [name, version] : declared) {
+    const std::string cells =
+        "driver.entry_point/call=" + name + "_" + std::to_string(version) + "/";
+    bool has_cells = false;
+    for (const cts::CellSpec& cell : cts::all_cells()) {
+      if (!cell.name.starts_with(cells)) continue;
+      has_cells = true;
+      if (version > real.version || !std::ranges::all_of(cell.needs, cts::has)) {
+        std::cout << "this driver cannot run " << cell.name << '\n';
+        continue;
+      }
+      called_as_rebound = false;
+      run_quietly(cell);
+      EXPECT_TRUE(called_as_rebound) << cell.name << " never makes its call";
+      ++checked;
     }
+    EXPECT_TRUE(has_cells) << "there is no cell " << cells << "*";
   }
-  std::cout << declared.size() << " entry points declared\n";
+  std::cout << declared.size() << " signatures declared, " << checked << " cells checked\n";
 }
 
 }  // namespace
@@ -141,12 +145,13 @@ TEST(EntryPoints, AreAllCalledByDriverCells) {
 int main(int argc, char** argv) {
   testing::InitGoogleTest(&argc, argv);
   if (argc != 3) {
-    std::cerr << "usage: entry_points_test CUDA_H DRIVER\n";
+    std::cerr << "usage: entry_points_test INCLUDE_FOLDER DRIVER\n";
     return 2;
   }
-  header_path = argv[1];
+  include_folder = argv[1];
   try {
     real = graphlet::load_driver(argv[2]);
+    cts::use_rebindable(real);
     CUcontext context{};
     graphlet::check(real.Init(0), "start the driver");
     graphlet::check(real.DevicePrimaryCtxRetain(&context, 0), "open device 0");
@@ -155,7 +160,9 @@ int main(int argc, char** argv) {
     std::cerr << error.what() << '\n';
     const bool no_gpu =
         argv[2] == std::string{"libcuda.so.1"} && error.code() == CUDA_ERROR_FILE_NOT_FOUND;
-    return no_gpu && std::getenv("GRAPHLET_REQUIRE_GPU") == nullptr ? 77 : 2;
+    const char* value = std::getenv("GRAPHLET_REQUIRE_GPU");
+    const bool required = value != nullptr && *value != '\0' && value != std::string{"0"};
+    return no_gpu && !required ? 77 : 2;
   }
   return RUN_ALL_TESTS();
 }
