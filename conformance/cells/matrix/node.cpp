@@ -72,8 +72,11 @@ Matrix nodes() {
 }
 
 /// For a test that does not look at the node itself.
-Matrix graphs() {
-  return nodes().omit(axis::node.is("free"), "its graph is that of the allocation");
+Matrix distinct_graphs(const Matrix& cells) {
+  return cells.omit(axis::node.is("free"), "its graph is that of the allocation")
+      .omit(on_driver() && axis::node.is("kernel") && axis::mem.is("device") &&
+                (axis::path.is("child_copied") || (axis::path.is("child_moved") && via_generic())),
+            "its graph is that of a child on the explicit path");
 }
 
 Predicate node_uses_outer_allocation() {
@@ -81,7 +84,10 @@ Predicate node_uses_outer_allocation() {
 }
 
 Matrix refused_nodes() {
-  Matrix cells = all_nodes().omit(!prohibited(), "it is allowed");
+  Matrix cells =
+      all_nodes()
+          .omit(!prohibited(), "it is allowed")
+          .omit(on_driver() && axis::node.is("free"), "its graph is that of the allocation");
   for (const auto& [which, rule] : prohibitions()) cells = cells.refused(which, *rule);
   return cells;
 }
@@ -131,7 +137,7 @@ void for_each_subcase(every_node::Check check, const Cell& cell, std::size_t mos
 
 }  // namespace
 
-CELL(node, replay, on_driver_too(graphs()).checks(rule::capture_runs_nothing)) {
+CELL(node, replay, on_driver_too(distinct_graphs(nodes())).checks(rule::capture_runs_nothing)) {
   for_each_subcase(every_node::replay, cell);
 }
 
@@ -153,7 +159,7 @@ CELL(node, update_node,
 }
 
 CELL(node, update_whole,
-     on_driver_too(changeable_nodes())
+     on_driver_too(distinct_graphs(changeable_nodes()))
          .open(kind_is({Is::memcpy}),
                "cuGraphExecUpdate does not say whether a copy of several rows can change")
          .open(kind_is({Is::memset}) && axis::mem.is("graph"), every_node::outer_allocation)
@@ -188,7 +194,8 @@ CELL(node, disable,
   for_each_subcase(every_node::disable, cell);
 }
 
-CELL(node, outlive, on_driver_too(graphs()).checks(rule::launch_outlives_executable)) {
+CELL(node, outlive,
+     on_driver_too(distinct_graphs(nodes())).checks(rule::launch_outlives_executable)) {
   for_each_subcase(every_node::outlive, cell);
 }
 
