@@ -8,6 +8,7 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <string>
 #include <string_view>
 
 namespace {
@@ -113,6 +114,12 @@ CUresult cuGetProcAddress_v2(const char* symbol, void** pfn, int cudaVersion, cu
                              CUdriverProcAddressQueryResult* /*symbolStatus*/) {
   const std::string_view name = symbol;
   if (name == "cuGraphAddNode" && (breaks("lacks_a_call") || breaks("is_old"))) {
+    return CUDA_ERROR_NOT_FOUND;
+  }
+  // OFFERS lists the only calls that it has, each between spaces.
+  if (const char* offered = std::getenv("OFFERS");
+      offered != nullptr &&
+      std::string_view{offered}.find(' ' + std::string{name} + ' ') == std::string_view::npos) {
     return CUDA_ERROR_NOT_FOUND;
   }
   const CUresult result = look_up(symbol, pfn, cudaVersion, flags);

@@ -16,7 +16,7 @@ configure_file(
 printed_cts = executable('printed-cts', 'printed_case.cpp', dependencies: runner_dep)
 broken_driver = shared_module('broken-driver', 'broken_driver.cpp', dependencies: [cuda_headers, dependency('dl')])
 
-foreach name : ['supervisor', 'commands', 'verdicts', 'causes', 'suspects', 'search', 'page']
+foreach name : ['supervisor', 'commands', 'verdicts', 'causes', 'calls', 'suspects', 'search', 'page']
   with_pytest = name == 'page' ? ['browser', browser_pytest] : ['pytest', pytest]
   test(
     'runner.' + name,
