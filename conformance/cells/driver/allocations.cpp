@@ -4,22 +4,22 @@
 namespace cts::raw {
 namespace {
 
-/// Writes 42 to `address`, then copies that to the scene's first word. Returns the last node.
-CUgraphNode pass_through(const Scene& scene, CUgraph graph, CUdeviceptr address,
+/// Writes 42 to `address`, then copies that to the fixture's first word. Returns the last node.
+CUgraphNode pass_through(const DriverFixture& fixture, CUgraph graph, CUdeviceptr address,
                          const Nodes& after) {
-  return add(graph, copy_word(scene.word(), address), {add(graph, store(address, 42), after)});
+  return add(graph, copy_word(fixture.word(), address), {add(graph, store(address, 42), after)});
 }
 
-Graph scratch_graph(const Scene& scene, std::size_t bytes = 256) {
+Graph scratch_graph(const DriverFixture& fixture, std::size_t bytes = 256) {
   Graph graph = new_graph();
   const auto [node, address] = add_allocation(graph, bytes);
-  add_free(graph, address, {pass_through(scene, graph, address, {node})});
+  add_free(graph, address, {pass_through(fixture, graph, address, {node})});
   return graph;
 }
 
 CELL(driver, allocation,
      matrix().needs(Capability::memory_pools).checks(rule::allocation_address_is_fixed)) {
-  const Scene scene;
+  const DriverFixture fixture;
   const Graph graph = new_graph();
   CUDA_MEM_ALLOC_NODE_PARAMS given{.poolProps = allocation_params(1).alloc.poolProps,
                                    .bytesize = 1000};
@@ -29,14 +29,14 @@ CELL(driver, allocation,
   CUgraphNode allocation{};
   CU_OK(GraphAddMemAllocNode(&allocation, graph, nullptr, 0, &given));
   CUgraphNode release =
-      add_free(graph, given.dptr, {pass_through(scene, graph, given.dptr, {allocation})});
+      add_free(graph, given.dptr, {pass_through(fixture, graph, given.dptr, {allocation})});
   EXPECT_EQ(type_of(allocation), CU_GRAPH_NODE_TYPE_MEM_ALLOC);
   EXPECT_EQ(type_of(release), CU_GRAPH_NODE_TYPE_MEM_FREE);
 
   for (int instantiation = 0; instantiation < 2; ++instantiation) {
-    scene.write(0, 0);
-    scene.run(graph);
-    EXPECT_EQ(scene.read(), 42U);
+    fixture.write(0, 0);
+    fixture.run(graph);
+    EXPECT_EQ(fixture.read(), 42U);
   }
 
   CUDA_MEM_ALLOC_NODE_PARAMS read{};
@@ -52,29 +52,29 @@ CELL(driver, allocation,
 
 CELL(driver, capture_allocation_to_graph,
      matrix().needs(Capability::memory_pools).checks(rule::capture_extends_graph)) {
-  const Scene scene;
-  const Graph graph = graph_of(store(scene.word(), 1));
+  const DriverFixture fixture;
+  const Graph graph = graph_of(store(fixture.word(), 1));
   CUdeviceptr address = 0;
-  Capture capture{scene.stream(), graph, nodes_of(graph)};
-  CU_OK(MemAllocAsync(&address, 256, scene.stream()));
-  issue(copy_word(address, scene.word()), scene.stream());
-  issue(copy_word(scene.word(1), address), scene.stream());
-  CU_OK(MemFreeAsync(address, scene.stream()));
+  Capture capture{fixture.stream(), graph, nodes_of(graph)};
+  CU_OK(MemAllocAsync(&address, 256, fixture.stream()));
+  issue(copy_word(address, fixture.word()), fixture.stream());
+  issue(copy_word(fixture.word(1), address), fixture.stream());
+  CU_OK(MemFreeAsync(address, fixture.stream()));
   capture.end();
 
   unsigned types = 0;
   for (CUgraphNode node : nodes_of(graph)) types |= 1U << type_of(node);
   EXPECT_EQ(types, (1U << CU_GRAPH_NODE_TYPE_KERNEL) | (1U << CU_GRAPH_NODE_TYPE_MEM_ALLOC) |
                        (1U << CU_GRAPH_NODE_TYPE_MEM_FREE));
-  scene.run(graph);
-  EXPECT_EQ(scene.read(1), 1U);
+  fixture.run(graph);
+  EXPECT_EQ(fixture.read(1), 1U);
 }
 
 // clang-format off
-const Axis<Named<void (*)(const Scene&, CUdeviceptr)>> freed_by{"by", {
-    {"free", [](const Scene&, CUdeviceptr address) { CU_OK(MemFree(address)); }},
-    {"free_async", [](const Scene& s, CUdeviceptr address) { CU_OK(MemFreeAsync(address, s.stream())); }},
-    {"other_graph", [](const Scene& s, CUdeviceptr address) {
+const Axis<Named<void (*)(const DriverFixture&, CUdeviceptr)>> freed_by{"by", {
+    {"free", [](const DriverFixture&, CUdeviceptr address) { CU_OK(MemFree(address)); }},
+    {"free_async", [](const DriverFixture& s, CUdeviceptr address) { CU_OK(MemFreeAsync(address, s.stream())); }},
+    {"other_graph", [](const DriverFixture& s, CUdeviceptr address) {
        const Graph graph = new_graph();
        add_free(graph, address);
        s.run(graph);
@@ -84,34 +84,34 @@ const Axis<Named<void (*)(const Scene&, CUdeviceptr)>> freed_by{"by", {
 
 CELL(driver, allocation_outlives_launch,
      matrix(freed_by).needs(Capability::memory_pools).checks(rule::relaunch_needs_free)) {
-  const Scene scene;
+  const DriverFixture fixture;
   const Graph graph = new_graph();
   const auto [node, address] = add_allocation(graph, 256);
   add(graph, store(address, 42), {node});
   const Exec exec = instantiate(graph);
 
-  scene.run(exec);
-  EXPECT_RESULT(cu().GraphLaunch(exec, scene.stream()), CUDA_ERROR_INVALID_VALUE);
-  issue(copy_word(scene.word(), address), scene.stream());
-  scene.finish();
-  EXPECT_EQ(scene.read(), 42U);
+  fixture.run(exec);
+  EXPECT_RESULT(cu().GraphLaunch(exec, fixture.stream()), CUDA_ERROR_INVALID_VALUE);
+  issue(copy_word(fixture.word(), address), fixture.stream());
+  fixture.finish();
+  EXPECT_EQ(fixture.read(), 42U);
 
-  cell[freed_by].value(scene, address);
-  scene.run(exec);
+  cell[freed_by].value(fixture, address);
+  fixture.run(exec);
   CU_OK(MemFree(address));
 }
 
 CELL(driver, auto_free,
      matrix().needs(Capability::memory_pools).checks(rule::relaunch_needs_free)) {
-  const Scene scene;
+  const DriverFixture fixture;
   const Graph graph = new_graph();
   const auto [node, address] = add_allocation(graph, 256);
-  pass_through(scene, graph, address, {node});
+  pass_through(fixture, graph, address, {node});
   const Exec exec = instantiate(graph, CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH);
   for (int launch = 0; launch < 3; ++launch) {
-    scene.write(0, 0);
-    scene.run(exec);
-    EXPECT_EQ(scene.read(), 42U);
+    fixture.write(0, 0);
+    fixture.run(exec);
+    EXPECT_EQ(fixture.read(), 42U);
   }
   CU_OK(MemFree(address));
 }
@@ -125,14 +125,14 @@ cuuint64_t graph_memory(CUgraphMem_attribute counter) {
 CELL(driver, graph_memory,
      matrix().needs(Capability::memory_pools).checks(rule::trim_frees_idle_memory).own_process()) {
   constexpr std::size_t bytes = 1U << 20U;
-  const Scene scene;
-  const Exec exec = instantiate(scratch_graph(scene, bytes));
-  scene.run(exec);
+  const DriverFixture fixture;
+  const Exec exec = instantiate(scratch_graph(fixture, bytes));
+  fixture.run(exec);
   const cuuint64_t reserved = graph_memory(CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT);
   EXPECT_GE(reserved, bytes);
   EXPECT_GE(graph_memory(CU_GRAPH_MEM_ATTR_USED_MEM_HIGH), bytes);
 
-  scene.run(instantiate(scratch_graph(scene, bytes)));
+  fixture.run(instantiate(scratch_graph(fixture, bytes)));
   note("reuse", graph_memory(CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT) == reserved ? "yes" : "no");
 
   CU_OK(DeviceGraphMemTrim(device()));
@@ -145,9 +145,9 @@ CELL(driver, graph_memory,
     EXPECT_EQ(graph_memory(mark), 0U);
   }
 
-  scene.write(0, 0);
-  scene.run(exec);
-  EXPECT_EQ(scene.read(), 42U) << "a launch after a trim must map memory again";
+  fixture.write(0, 0);
+  fixture.run(exec);
+  EXPECT_EQ(fixture.read(), 42U) << "a launch after a trim must map memory again";
 }
 
 /// Moves `child` into `parent`, and returns its handle.
@@ -165,15 +165,15 @@ CUgraph move_into(CUgraph parent, Graph child) {
 
 CELL(driver, moved_child,
      matrix().needs(Capability::memory_pools).needs(Capability::moved_children)) {
-  const Scene scene;
+  const DriverFixture fixture;
   const Graph parent = new_graph();
-  CUgraph child = move_into(parent, scratch_graph(scene));
+  CUgraph child = move_into(parent, scratch_graph(fixture));
   EXPECT_EQ(graph_in(nodes_of(parent).at(0)), child);
   const Exec exec = instantiate(parent);
   for (int launch = 0; launch < 2; ++launch) {
-    scene.write(0, 0);
-    scene.run(exec);
-    EXPECT_EQ(scene.read(), 42U);
+    fixture.write(0, 0);
+    fixture.run(exec);
+    EXPECT_EQ(fixture.read(), 42U);
   }
 }
 
@@ -275,7 +275,7 @@ CUresult free_at_home_too(Attempt& t) {
 CUresult free_ordinary_memory(Attempt& t) {
   const auto [node, address] = add_allocation(t.graph, 256);
   t.ready();
-  return try_free(t.graph, t.bad ? t.scene.out().address : address, {node});
+  return try_free(t.graph, t.bad ? t.fixture.out().address : address, {node});
 }
 
 CUresult set_watermark(Attempt& t) {

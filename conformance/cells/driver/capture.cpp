@@ -59,19 +59,19 @@ const Axis<Named<bool>> calling_thread{"thread", {{"same", false}, {"other", tru
 const Axis<Named<bool>> captured_stream{"stream", {{"created", false}, {"per_thread", true}}};
 
 CELL(driver, capture, matrix(capture_mode, captured_stream).checks(rule::capture_runs_nothing)) {
-  const Scene scene;
-  CUstream stream = cell[captured_stream].value ? CU_STREAM_PER_THREAD : scene.stream();
+  const DriverFixture fixture;
+  CUstream stream = cell[captured_stream].value ? CU_STREAM_PER_THREAD : fixture.stream();
   Capture capture{stream, cell[capture_mode].value};
   EXPECT_EQ(capture_status(stream), CU_STREAM_CAPTURE_STATUS_ACTIVE);
-  issue(mix(scene.word(), 1), stream);
-  issue(mix(scene.word(), 2), stream);
+  issue(mix(fixture.word(), 1), stream);
+  issue(mix(fixture.word(), 2), stream);
   const Graph graph = capture.end();
   EXPECT_EQ(capture_status(stream), CU_STREAM_CAPTURE_STATUS_NONE);
 
   CU_OK(StreamSynchronize(stream));
-  EXPECT_EQ(scene.read(), 0U);
-  scene.run(graph);
-  EXPECT_EQ(scene.read(), (1U * 31) + 2);
+  EXPECT_EQ(fixture.read(), 0U);
+  fixture.run(graph);
+  EXPECT_EQ(fixture.read(), (1U * 31) + 2);
 }
 
 Matrix unsafe_calls() {
@@ -84,7 +84,7 @@ Matrix unsafe_calls() {
 }
 
 CELL(driver, unsafe_call, unsafe_calls()) {
-  const Scene scene;
+  const DriverFixture fixture;
   Owned<CUdeviceptr, &graphlet::Driver::MemFree> memory;
   const auto allocate = [&] {
     const ThreadMode mode{cell[caller_mode].value};
@@ -92,10 +92,10 @@ CELL(driver, unsafe_call, unsafe_calls()) {
     return cu().MemAlloc(memory.out(), 256);
   };
 
-  Capture capture{scene.stream(), cell[capture_mode].value};
+  Capture capture{fixture.stream(), cell[capture_mode].value};
   const bool allowed =
       judge(cell, cell[calling_thread].value ? on_another_thread(allocate) : allocate());
-  EXPECT_EQ(capture_status(scene.stream()),
+  EXPECT_EQ(capture_status(fixture.stream()),
             allowed ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_INVALIDATED);
   EXPECT_RESULT(capture.try_end(), allowed ? CUDA_SUCCESS : CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
 }
@@ -106,63 +106,63 @@ CELL(driver, capture_to_graph_takes_its_mode,
                    (capture_mode.is("thread_local") && calling_thread.is("same")),
                "the call would invalidate the capture, and some drivers then destroy the graph")
          .checks(rule::unsafe_calls_follow_mode)) {
-  const Scene scene;
+  const DriverFixture fixture;
   const Graph graph = new_graph();
   Owned<CUdeviceptr, &graphlet::Driver::MemFree> memory;
   const auto allocate = [&] { return cu().MemAlloc(memory.out(), 256); };
-  Capture capture{scene.stream(), graph, {}, cell[capture_mode].value};
+  Capture capture{fixture.stream(), graph, {}, cell[capture_mode].value};
   EXPECT_RESULT(cell[calling_thread].value ? on_another_thread(allocate) : allocate(),
                 CUDA_SUCCESS);
   EXPECT_RESULT(capture.try_end(), CUDA_SUCCESS);
 }
 
 CELL(driver, invalidated_capture, matrix().checks(rule::invalidated_capture_gives_no_graph)) {
-  const Scene scene;
+  const DriverFixture fixture;
   const Stream fork = new_stream();
-  const Kernel work = mix(scene.word(), 1);
-  Capture capture{scene.stream()};
-  issue(work, scene.stream());
-  follow(fork, scene.stream());
+  const Kernel work = mix(fixture.word(), 1);
+  Capture capture{fixture.stream()};
+  issue(work, fixture.stream());
+  follow(fork, fixture.stream());
   EXPECT_RESULT(cu().StreamSynchronize(fork), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
 
-  EXPECT_EQ(capture_status(scene.stream()), CU_STREAM_CAPTURE_STATUS_INVALIDATED);
-  EXPECT_RESULT(work.issue(scene.stream()), CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
+  EXPECT_EQ(capture_status(fixture.stream()), CU_STREAM_CAPTURE_STATUS_INVALIDATED);
+  EXPECT_RESULT(work.issue(fixture.stream()), CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
   EXPECT_RESULT(capture.try_end(), CUDA_ERROR_STREAM_CAPTURE_INVALIDATED);
 
-  for (CUstream stream : {scene.stream(), CUstream{fork}}) {
+  for (CUstream stream : {fixture.stream(), CUstream{fork}}) {
     issue(work, stream);
     CU_OK(StreamSynchronize(stream));
   }
-  EXPECT_EQ(scene.read(), (1U * 31) + 1) << "each stream must run work again, and only new work";
+  EXPECT_EQ(fixture.read(), (1U * 31) + 1) << "each stream must run work again, and only new work";
 }
 
 CELL(driver, fork_and_join, matrix().checks(rule::capture_dependencies)) {
-  const Scene scene;
+  const DriverFixture fixture;
   const Stream fork = new_stream();
-  Capture capture{scene.stream()};
-  issue(store(scene.word(0), 5), scene.stream());
-  const CaptureInfo root{scene.stream()};
-  follow(fork, scene.stream());
+  Capture capture{fixture.stream()};
+  issue(store(fixture.word(0), 5), fixture.stream());
+  const CaptureInfo root{fixture.stream()};
+  follow(fork, fixture.stream());
   const CaptureInfo forked{fork};
   EXPECT_TRUE(forked.id == root.id && forked.graph == root.graph);
   EXPECT_TRUE(forked.dependencies == root.dependencies);
 
-  issue(copy_word(scene.word(1), scene.word(0)), fork);
-  issue(copy_word(scene.word(2), scene.word(0)), scene.stream());
-  follow(scene.stream(), fork);
-  EXPECT_EQ(CaptureInfo{scene.stream()}.dependencies.size(), 2U);
-  issue(copy_word(scene.word(3), scene.word(1)), scene.stream());
+  issue(copy_word(fixture.word(1), fixture.word(0)), fork);
+  issue(copy_word(fixture.word(2), fixture.word(0)), fixture.stream());
+  follow(fixture.stream(), fork);
+  EXPECT_EQ(CaptureInfo{fixture.stream()}.dependencies.size(), 2U);
+  issue(copy_word(fixture.word(3), fixture.word(1)), fixture.stream());
   const Graph graph = capture.end();
 
   EXPECT_EQ(CUgraph{graph}, root.graph);
   EXPECT_EQ(capture_status(fork), CU_STREAM_CAPTURE_STATUS_NONE);
   EXPECT_EQ(nodes_of(graph).size(), 4U);
   EXPECT_EQ(edge_count(graph), 4U);
-  scene.run(graph);
-  EXPECT_EQ(scene.read(2) + scene.read(3), 10U);
+  fixture.run(graph);
+  EXPECT_EQ(fixture.read(2) + fixture.read(3), 10U);
 
-  const Capture next{scene.stream()};
-  EXPECT_NE(CaptureInfo{scene.stream()}.id, root.id);
+  const Capture next{fixture.stream()};
+  EXPECT_NE(CaptureInfo{fixture.stream()}.id, root.id);
 }
 
 const Axis<Named<unsigned>> dependency_edit{
@@ -170,33 +170,33 @@ const Axis<Named<unsigned>> dependency_edit{
     {{"add", CU_STREAM_ADD_CAPTURE_DEPENDENCIES}, {"set", CU_STREAM_SET_CAPTURE_DEPENDENCIES}}};
 
 CELL(driver, capture_dependencies, matrix(dependency_edit).checks(rule::capture_dependencies)) {
-  const Scene scene;
-  Capture capture{scene.stream()};
-  issue(store(scene.word(2), 1), scene.stream());
-  CUgraphNode added = add(capture_graph(scene.stream()),
-                          Kernel{"signal_then_store", {scene.word(0), 42U, delay_ns}});
-  CU_OK(StreamUpdateCaptureDependencies(scene.stream(), &added, nullptr, 1,
+  const DriverFixture fixture;
+  Capture capture{fixture.stream()};
+  issue(store(fixture.word(2), 1), fixture.stream());
+  CUgraphNode added = add(capture_graph(fixture.stream()),
+                          Kernel{"signal_then_store", {fixture.word(0), 42U, delay_ns}});
+  CU_OK(StreamUpdateCaptureDependencies(fixture.stream(), &added, nullptr, 1,
                                         cell[dependency_edit].value));
-  const Nodes set = CaptureInfo{scene.stream()}.dependencies;
-  issue(copy_word(scene.word(1), scene.word(0)), scene.stream());
-  CUgraphNode next = CaptureInfo{scene.stream()}.dependencies.at(0);
+  const Nodes set = CaptureInfo{fixture.stream()}.dependencies;
+  issue(copy_word(fixture.word(1), fixture.word(0)), fixture.stream());
+  CUgraphNode next = CaptureInfo{fixture.stream()}.dependencies.at(0);
   const Graph graph = capture.end();
 
   EXPECT_EQ(set.size(), cell[dependency_edit].name == "add" ? 2U : 1U);
   EXPECT_EQ(dependencies_of(next).size(), set.size());
-  scene.run(graph);
-  EXPECT_EQ(scene.read(1), 42U);
-  EXPECT_EQ(scene.read(2), 1U) << "a node that left the set is still part of the graph";
+  fixture.run(graph);
+  EXPECT_EQ(fixture.read(1), 42U);
+  EXPECT_EQ(fixture.read(2), 1U) << "a node that left the set is still part of the graph";
 }
 
 const Axis<Named<bool>> edge_giver{"call", {{"begin", true}, {"update", false}}};
 
 CELL(driver, capture_edge_data,
      matrix(edge_giver).needs(Capability::programmatic_edges).checks(rule::queries_are_not_lossy)) {
-  const Scene scene;
+  const DriverFixture fixture;
   const Stream stream = new_stream();
   const Graph graph = new_graph();
-  CUgraphNode producer = add(graph, Kernel{"signal_then_store", {scene.word(0), 42U, delay_ns}});
+  CUgraphNode producer = add(graph, Kernel{"signal_then_store", {fixture.word(0), 42U, delay_ns}});
   const bool at_begin = cell[edge_giver].value;
   CU_OK(StreamBeginCaptureToGraph(stream, graph, &producer, &programmatic_edge, at_begin ? 1 : 0,
                                   CU_STREAM_CAPTURE_MODE_RELAXED));
@@ -209,7 +209,7 @@ CELL(driver, capture_edge_data,
   EXPECT_RESULT(
       cu().StreamGetCaptureInfo(stream, &status, nullptr, nullptr, &nodes, nullptr, &count),
       CUDA_ERROR_LOSSY_QUERY);
-  issue(Kernel{"wait_then_copy", {scene.word(1), scene.word(0)}}, stream);
+  issue(Kernel{"wait_then_copy", {fixture.word(1), fixture.word(0)}}, stream);
   CUgraph ended{};
   CU_OK(StreamEndCapture(stream, &ended));
 
@@ -218,8 +218,8 @@ CELL(driver, capture_edge_data,
   count = 1;
   CU_OK(GraphNodeGetDependentNodes(producer, &consumer, &data, &count));
   EXPECT_TRUE(data.type == programmatic_edge.type && data.from_port == programmatic_edge.from_port);
-  scene.run(graph);
-  EXPECT_EQ(scene.read(1), 42U);
+  fixture.run(graph);
+  EXPECT_EQ(fixture.read(1), 42U);
 }
 
 // Refusals
@@ -236,31 +236,31 @@ CUresult capture_legacy_stream(Attempt& t) {
 
 CUresult capture_twice(Attempt& t) {
   const Stream other = new_stream();
-  const Capture capture{t.scene.stream()};
-  return begin_then_end(t.bad ? t.scene.stream() : other);
+  const Capture capture{t.fixture.stream()};
+  return begin_then_end(t.bad ? t.fixture.stream() : other);
 }
 
 CUresult end_on_forked_stream(Attempt& t) {
   const Stream fork = new_stream();
-  const Capture capture{t.scene.stream()};
-  follow(fork, t.scene.stream());
+  const Capture capture{t.fixture.stream()};
+  follow(fork, t.fixture.stream());
   CUgraph graph{};
-  const CUresult result = cu().StreamEndCapture(t.bad ? fork : t.scene.stream(), &graph);
+  const CUresult result = cu().StreamEndCapture(t.bad ? fork : t.fixture.stream(), &graph);
   return result != CUDA_SUCCESS ? result : cu().GraphDestroy(graph);
 }
 
 CUresult end_on_another_thread(Attempt& t) {
   const auto mode = t.bad ? CU_STREAM_CAPTURE_MODE_THREAD_LOCAL : CU_STREAM_CAPTURE_MODE_RELAXED;
-  Capture capture{t.scene.stream(), mode};
+  Capture capture{t.fixture.stream(), mode};
   return on_another_thread([&] { return capture.try_end(); });
 }
 
 CUresult end_unjoined(Attempt& t) {
   const Stream fork = new_stream();
-  Capture capture{t.scene.stream()};
-  follow(fork, t.scene.stream());
+  Capture capture{t.fixture.stream()};
+  follow(fork, t.fixture.stream());
   issue(t.kernel(), fork);
-  if (!t.bad) follow(t.scene.stream(), fork);
+  if (!t.bad) follow(t.fixture.stream(), fork);
   return capture.try_end();
 }
 
@@ -270,23 +270,23 @@ CUresult wait_for_outside_work(Attempt& t) {
   issue(t.kernel(), outside);
   CU_OK(EventRecord(event, outside));
   CU_OK(StreamSynchronize(outside));
-  const Capture capture{t.scene.stream()};
-  return cu().StreamWaitEvent(t.scene.stream(), event,
+  const Capture capture{t.fixture.stream()};
+  return cu().StreamWaitEvent(t.fixture.stream(), event,
                               t.bad ? CU_EVENT_WAIT_DEFAULT : CU_EVENT_WAIT_EXTERNAL);
 }
 
 CUresult merge_captures(Attempt& t) {
   const Stream other = new_stream();
-  const Capture capture{t.scene.stream()};
-  if (!t.bad) return try_follow(other, t.scene.stream());
+  const Capture capture{t.fixture.stream()};
+  if (!t.bad) return try_follow(other, t.fixture.stream());
   const Capture second{other};
-  return try_follow(other, t.scene.stream());
+  return try_follow(other, t.fixture.stream());
 }
 
 CUresult query_captured_event(Attempt& t) {
   const Event event = new_event();
-  const Capture capture{t.scene.stream(), CU_STREAM_CAPTURE_MODE_RELAXED};
-  if (t.bad) CU_OK(EventRecord(event, t.scene.stream()));
+  const Capture capture{t.fixture.stream(), CU_STREAM_CAPTURE_MODE_RELAXED};
+  if (t.bad) CU_OK(EventRecord(event, t.fixture.stream()));
   return cu().EventQuery(event);
 }
 
@@ -312,28 +312,28 @@ CUresult launch_in_legacy_stream(Attempt& t) {
 
 CUresult instantiate_during_capture(Attempt& t) {
   const Graph target = graph_of(t.kernel());
-  Capture capture{t.scene.stream(), target};
+  Capture capture{t.fixture.stream(), target};
   if (!t.bad) capture.end();
   const ThreadMode relaxed{CU_STREAM_CAPTURE_MODE_RELAXED};
   return try_instantiate(target);
 }
 
 CUresult destroy_node_during_capture(Attempt& t) {
-  const Capture capture{t.scene.stream()};
-  return cu().GraphDestroyNode(add_empty(t.bad ? capture_graph(t.scene.stream()) : t.graph));
+  const Capture capture{t.fixture.stream()};
+  return cu().GraphDestroyNode(add_empty(t.bad ? capture_graph(t.fixture.stream()) : t.graph));
 }
 
 CUresult destroy_graph_during_capture(Attempt& t) {
-  const Capture capture{t.scene.stream()};
-  return cu().GraphDestroy(t.bad ? capture_graph(t.scene.stream()) : new_graph().release());
+  const Capture capture{t.fixture.stream()};
+  return cu().GraphDestroy(t.bad ? capture_graph(t.fixture.stream()) : new_graph().release());
 }
 
 /// Calls `call` on a stream that is capturing, unless the attempt is bad.
 CUresult outside_capture(Attempt& t, CUresult (*call)(CUstream stream, CUevent event)) {
   const Event event = new_event();
-  if (t.bad) return call(t.scene.stream(), event);
-  const Capture capture{t.scene.stream()};
-  return call(t.scene.stream(), event);
+  if (t.bad) return call(t.fixture.stream(), event);
+  const Capture capture{t.fixture.stream()};
+  return call(t.fixture.stream(), event);
 }
 
 CUresult edit_dependencies_outside(Attempt& t) {
@@ -363,11 +363,11 @@ CUresult wait_externally_outside(Attempt& t) {
 }
 
 CUresult capture_free_of_pool_memory(Attempt& t) {
-  const Place pooled = t.scene.out("pool");
-  const Capture capture{t.scene.stream()};
+  const Place pooled = t.fixture.out("pool");
+  const Capture capture{t.fixture.stream()};
   CUdeviceptr captured = 0;
-  CU_OK(MemAllocAsync(&captured, 256, t.scene.stream()));
-  return cu().MemFreeAsync(t.bad ? pooled.address : captured, t.scene.stream());
+  CU_OK(MemAllocAsync(&captured, 256, t.fixture.stream()));
+  return cu().MemFreeAsync(t.bad ? pooled.address : captured, t.fixture.stream());
 }
 
 std::vector<Refusal> capture_refusals() {

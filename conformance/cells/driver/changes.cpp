@@ -23,10 +23,12 @@ class ChangesOf {
   ChangesOf(std::vector<Change>& table, std::string_view name)
       : table_{table}, sample_{sample(name)} {}
 
-  ChangesOf& operator()(std::string_view field, void (*edit)(W&, Scene&), Terms terms = {}) {
-    table_.push_back({std::string{sample_.name}.append("_").append(field), &sample_,
-                      [edit](Work& work, Scene& scene) { edit(dynamic_cast<W&>(work), scene); },
-                      terms, sample_.needs});
+  ChangesOf& operator()(std::string_view field, void (*edit)(W&, DriverFixture&),
+                        Terms terms = {}) {
+    table_.push_back(
+        {std::string{sample_.name}.append("_").append(field), &sample_,
+         [edit](Work& work, DriverFixture& fixture) { edit(dynamic_cast<W&>(work), fixture); },
+         terms, sample_.needs});
     return *this;
   }
 
@@ -35,8 +37,8 @@ class ChangesOf {
   const Sample& sample_;
 };
 
-// The work is `w` and the scene is `s`.
-#define EDIT(...) []([[maybe_unused]] auto& w, [[maybe_unused]] Scene& s) { __VA_ARGS__; }
+// The work is `w` and the fixture is `s`.
+#define EDIT(...) []([[maybe_unused]] auto& w, [[maybe_unused]] DriverFixture& s) { __VA_ARGS__; }
 
 // clang-format off
 
@@ -90,21 +92,21 @@ void list_copy_changes(std::vector<Change>& table) {
   Of{table, "copy"}
       ("src", EDIT(w.from(s.place("device", "other").plus(1))))
       ("dst", EDIT(w.to(s.place("device", "other").plus(1))))
-      ("large", EDIT(w = Copy{s.out("device", Scene::large), s.in("device", Scene::large), Scene::large}))
+      ("large", EDIT(w = Copy{s.out("device", DriverFixture::large), s.in("device", DriverFixture::large), DriverFixture::large}))
       ("src_tag", EDIT(w.from(s.in().plus(16).unified())), other_tag)
       ("dst_tag", EDIT(w.to(s.out().plus(16).unified())), other_tag)
       ("to_upload", EDIT(w.from(s.in("pinned"))), other_tag)
       ("to_download", EDIT(w.to(s.out("pinned"))), other_tag);
   Of{table, "copy_up"}
       ("src", EDIT(w.from(s.place("pinned", "other").plus(1))))
-      ("large", EDIT(w = Copy{s.out("device", Scene::large), s.in("pinned", Scene::large), Scene::large}));
+      ("large", EDIT(w = Copy{s.out("device", DriverFixture::large), s.in("pinned", DriverFixture::large), DriverFixture::large}));
   Of{table, "copy_down"}("dst", EDIT(w.to(s.place("pinned", "other").plus(1))));
   Of{table, "copy_pageable_up"}
       ("src", EDIT(w.from(s.place("pageable", "other").plus(1))))
-      ("large", EDIT(w = Copy{s.out("device", Scene::large), s.in("pageable", Scene::large), Scene::large}));
+      ("large", EDIT(w = Copy{s.out("device", DriverFixture::large), s.in("pageable", DriverFixture::large), DriverFixture::large}));
   Of{table, "copy_pageable_down"}
       ("dst", EDIT(w.to(s.place("pageable", "other").plus(1))))
-      ("large", EDIT(w = Copy{s.out("pageable", Scene::large), s.in("device", Scene::large), Scene::large}));
+      ("large", EDIT(w = Copy{s.out("pageable", DriverFixture::large), s.in("device", DriverFixture::large), DriverFixture::large}));
   Of{table, "copy_row"}
       ("src_y", EDIT(w.srcY = 2), may_refuse)
       ("dst_y", EDIT(w.dstY = 2), may_refuse)
@@ -160,7 +162,7 @@ void list_memset_changes(std::vector<Change>& table) {
   }
   Of{table, "memset8"}
       ("width", EDIT(w.width = 61), may_refuse)
-      ("large", EDIT(w.dst = s.out("device", Scene::large); w.width = Scene::large), may_refuse)
+      ("large", EDIT(w.dst = s.out("device", DriverFixture::large); w.width = DriverFixture::large), may_refuse)
       ("element_2", EDIT(w.elementSize = 2), may_refuse)
       ("element_4", EDIT(w.elementSize = 4), may_refuse)
       ("element_same_bytes", EDIT(w.elementSize = 4; w.width = 16), may_refuse)
@@ -193,7 +195,7 @@ void list_other_changes(std::vector<Change>& table) {
       ("address", EDIT(w.operations[0].writeValue.address = s.place("device", "other")))
       ("address_to_host", EDIT(w.operations[0].writeValue.address = s.out("pinned")))
       ("count", EDIT(w.operations.pop_back()), rewritten)
-      ("operation", EDIT(w.operations[2] = Batch::wait32(s.gate_low(), Scene::gate_open, CU_STREAM_WAIT_VALUE_GEQ)), rewritten)
+      ("operation", EDIT(w.operations[2] = Batch::wait32(s.gate_low(), DriverFixture::gate_open, CU_STREAM_WAIT_VALUE_GEQ)), rewritten)
       ("barrier_scope", EDIT(w.operations[1].memoryBarrier.flags = CU_STREAM_MEMORY_BARRIER_TYPE_GPU), refenced);
   ChangesOf<Batch>{table, "batch_write64"}
       ("value", EDIT(w.operations[0].writeValue.value64 = 0x3'0000'0002))
@@ -201,7 +203,7 @@ void list_other_changes(std::vector<Change>& table) {
   ChangesOf<Batch>{table, "batch_wait"}
       ("address", EDIT(w.operations[0].waitValue.address = s.gate_high(); w.at_gate = AtGate::passes));
   ChangesOf<Batch>{table, "batch_wait_bits"}
-      ("value", EDIT(w.operations[0].waitValue.value |= Scene::gate_closed_high; w.at_gate = AtGate::passes))
+      ("value", EDIT(w.operations[0].waitValue.value |= DriverFixture::gate_closed_high; w.at_gate = AtGate::passes))
       ("comparison", EDIT(w.operations[0].waitValue.flags = CU_STREAM_WAIT_VALUE_GEQ; w.at_gate = AtGate::passes));
 
   ChangesOf<Child>{table, "child"}

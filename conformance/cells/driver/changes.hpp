@@ -25,7 +25,7 @@ struct Terms {
 struct Change {
   std::string name;
   const Sample* sample;
-  std::function<void(Work&, Scene&)> edit;
+  std::function<void(Work&, DriverFixture&)> edit;
   Terms terms;
   std::vector<Capability> needs;
 };

@@ -21,22 +21,22 @@ const Axis<Branching> branching{
 const Axis<Named<bool>> body_source{"body", {{"added", false}, {"captured", true}}};
 
 CELL(driver, branch, matrix(branching, body_source)) {
-  const Scene scene;
+  const DriverFixture fixture;
   const Branching& kind = cell[branching];
   const Graph graph = new_graph();
   const CUgraphConditionalHandle condition = new_condition(graph, 0);
-  CUgraphNode setter = add(graph, Kernel{"set_condition", {condition, scene.word(1)}});
+  CUgraphNode setter = add(graph, Kernel{"set_condition", {condition, fixture.word(1)}});
   const Conditional conditional =
       add_conditional(graph, condition, kind.type, kind.bodies, {setter});
-  add(graph, mix(scene.word(), 9), {conditional.node});
+  add(graph, mix(fixture.word(), 9), {conditional.node});
   EXPECT_EQ(type_of(conditional.node), CU_GRAPH_NODE_TYPE_CONDITIONAL);
 
   std::uint32_t number = 0;
   for (CUgraph body : conditional.bodies) {
-    const Kernel work = mix(scene.word(), ++number);
+    const Kernel work = mix(fixture.word(), ++number);
     if (cell[body_source].value) {
-      Capture capture{scene.stream(), body};
-      issue(work, scene.stream());
+      Capture capture{fixture.stream(), body};
+      issue(work, fixture.stream());
       capture.end();
     } else {
       add(body, work);
@@ -45,28 +45,28 @@ CELL(driver, branch, matrix(branching, body_source)) {
 
   const Exec exec = instantiate(graph);
   for (std::uint32_t value = 0; value < kind.taken.size(); ++value) {
-    scene.write(0, 0);
-    scene.write(1, value);
-    scene.run(exec);
-    EXPECT_EQ(scene.read(), (kind.taken[value] * 31) + 9) << "with the condition " << value;
+    fixture.write(0, 0);
+    fixture.write(1, value);
+    fixture.run(exec);
+    EXPECT_EQ(fixture.read(), (kind.taken[value] * 31) + 9) << "with the condition " << value;
   }
 }
 
 // The loop ends with the condition at zero, so a second launch runs only if the default returns.
 CELL(driver, loop, matrix().needs(Capability::conditionals).checks(rule::condition_default)) {
-  const Scene scene;
+  const DriverFixture fixture;
   const Graph graph = new_graph();
   const CUgraphConditionalHandle condition = new_condition(graph, 1);
   CUgraph body = add_conditional(graph, condition, CU_GRAPH_COND_TYPE_WHILE).bodies[0];
-  add(body, Kernel{"count_down", {condition, scene.word(1)}},
-      {add(body, Kernel{"add", {scene.word(0), 1U}})});
+  add(body, Kernel{"count_down", {condition, fixture.word(1)}},
+      {add(body, Kernel{"add", {fixture.word(0), 1U}})});
 
   const Exec exec = instantiate(graph);
   for (const std::uint32_t rounds : {3U, 1U, 5U}) {
-    scene.write(0, 0);
-    scene.write(1, rounds);
-    scene.run(exec);
-    EXPECT_EQ(scene.read(), rounds);
+    fixture.write(0, 0);
+    fixture.write(1, rounds);
+    fixture.run(exec);
+    EXPECT_EQ(fixture.read(), rounds);
   }
 }
 
@@ -129,21 +129,21 @@ CUresult put_in_body(Attempt& t, const CUgraphNodeParams& params) {
 }
 
 CUresult callback_in_body(Attempt& t) {
-  return put_in_body(t, sample("host").make(t.scene)->params());
+  return put_in_body(t, sample("host").make(t.fixture)->params());
 }
 
 CUresult event_in_body(Attempt& t) {
-  return put_in_body(t, EventRecord{t.scene.event(0)}.params());
+  return put_in_body(t, EventRecord{t.fixture.event(0)}.params());
 }
 
 CUresult batch_in_body(Attempt& t) {
-  return put_in_body(t, sample("batch_write").make(t.scene)->params());
+  return put_in_body(t, sample("batch_write").make(t.fixture)->params());
 }
 
 CUresult allocation_in_body(Attempt& t) { return put_in_body(t, allocation_params(256)); }
 
 CUresult callback_in_child_in_body(Attempt& t) {
-  return put_in_body(t, Child{graph_of(*sample("host").make(t.scene))}.params());
+  return put_in_body(t, Child{graph_of(*sample("host").make(t.fixture))}.params());
 }
 
 std::vector<Refusal> conditional_refusals() {

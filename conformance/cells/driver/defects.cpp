@@ -10,8 +10,8 @@ const std::vector<Named<Shape>> cluster_shapes{
 const Axis<Named<Shape>> from_cluster{"from", cluster_shapes};
 const Axis<Named<Shape>> to_cluster{"to", cluster_shapes};
 
-Kernel clustered(Scene& scene, const Shape& cluster) {
-  Kernel kernel{"report_shape", {scene.out(), 0U}};
+Kernel clustered(DriverFixture& fixture, const Shape& cluster) {
+  Kernel kernel{"report_shape", {fixture.out(), 0U}};
   kernel.grid = {4, 4, 1};
   if (cluster != Shape{}) {
     kernel.attribute(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).clusterDim = {cluster.x, cluster.y, 1};
@@ -29,9 +29,10 @@ CELL(driver, cluster_shape_update,
          .open(always(), "cuGraphExecUpdate does not list cluster shapes among its limits")
          .needs(Capability::clusters)
          .checks(rule::update_is_true)) {
-  Scene scene;
-  check_law(cell, scene, cell[setting_axis], cell[route_axis],
-            clustered(scene, cell[from_cluster].value), clustered(scene, cell[to_cluster].value));
+  DriverFixture fixture;
+  check_bare_update(cell, fixture, cell[setting_axis], cell[route_axis],
+                    clustered(fixture, cell[from_cluster].value),
+                    clustered(fixture, cell[to_cluster].value));
 }
 
 CELL(driver, memcpy_update_to_pageable,
@@ -41,10 +42,10 @@ CELL(driver, memcpy_update_to_pageable,
          .checks(rule::update_is_true)
          .opt_in()
          .own_process()) {
-  Scene scene;
-  check_law(cell, scene, setting_named("alone"), cell[route_axis],
-            Copy{scene.out().unified(), scene.in().unified(), 64},
-            Copy{scene.out().unified(), scene.in("pageable").unified(), 64});
+  DriverFixture fixture;
+  check_bare_update(cell, fixture, setting_named("alone"), cell[route_axis],
+                    Copy{fixture.out().unified(), fixture.in().unified(), 64},
+                    Copy{fixture.out().unified(), fixture.in("pageable").unified(), 64});
 }
 
 const Axis<Sample> disabled_node{"node", samples()};
@@ -55,17 +56,17 @@ CELL(driver, disabled_node_keeps_order,
          .omit(!disabled_node.is("kernel", "copy", "memset8"), "one shape of each kind is enough")
          .checks(rule::disabled_node_is_empty)
          .checks(rule::launches_are_ordered)) {
-  Scene scene;
+  DriverFixture fixture;
   const Graph graph = new_graph();
-  CUgraphNode node = add(graph, *cell[disabled_node].make(scene));
-  add(graph, copy_word(scene.word(1), scene.word(0)), {node});
+  CUgraphNode node = add(graph, *cell[disabled_node].make(fixture));
+  add(graph, copy_word(fixture.word(1), fixture.word(0)), {node});
   const Exec exec = instantiate(graph);
   CU_OK(GraphNodeSetEnabled(exec, node, 0));
-  scene.run(exec);
+  fixture.run(exec);
 
-  issue(Kernel{"signal_then_store", {scene.word(0), 7U, 100 * delay_ns}}, scene.stream());
-  scene.run(exec);
-  EXPECT_EQ(scene.read(1), 7U) << "the node after the disabled one did not wait";
+  issue(Kernel{"signal_then_store", {fixture.word(0), 7U, 100 * delay_ns}}, fixture.stream());
+  fixture.run(exec);
+  EXPECT_EQ(fixture.read(1), 7U) << "the node after the disabled one did not wait";
 }
 
 void add_if(CUgraph graph, CUdeviceptr word) {
@@ -76,21 +77,21 @@ const Matrix with_a_clone =
     matrix().needs(Capability::conditionals).checks(rule::clone_is_independent);
 
 CELL(driver, conditional_after_clone, with_a_clone) {
-  const Scene scene;
-  const Graph graph = graph_of(store(scene.word(0), 1));
+  const DriverFixture fixture;
+  const Graph graph = graph_of(store(fixture.word(0), 1));
   const Graph clone = clone_of(graph);
-  add_if(graph, scene.word(1));
-  scene.run(graph);
-  EXPECT_EQ(scene.read(1), 2U);
+  add_if(graph, fixture.word(1));
+  fixture.run(graph);
+  EXPECT_EQ(fixture.read(1), 2U);
 }
 
 CELL(driver, conditional_beside_cloned_child, with_a_clone.own_process()) {
-  const Scene scene;
-  const Graph graph = graph_of(Child{graph_of(store(scene.word(0), 1))});
+  const DriverFixture fixture;
+  const Graph graph = graph_of(Child{graph_of(store(fixture.word(0), 1))});
   const Graph clone = clone_of(graph_in(nodes_of(graph).at(0)));
-  add_if(graph, scene.word(1));
-  scene.run(graph);
-  EXPECT_EQ(scene.read(0) + scene.read(1), 3U);
+  add_if(graph, fixture.word(1));
+  fixture.run(graph);
+  EXPECT_EQ(fixture.read(0) + fixture.read(1), 3U);
 }
 
 /// A loop's body: kernels in a row, then the one that counts it down, perhaps beside an empty if.
@@ -112,9 +113,9 @@ CELL(driver, loop_beside_other_work,
          .needs(Capability::conditionals)
          .checks(rule::loop_repeats)
          .opt_in(loop_body.is("one_kernel", "one_kernel_before_if"))) {
-  Scene scene;
+  DriverFixture fixture;
   const Stream other = new_stream();
-  const Place rounds = scene.place("device", "rounds");
+  const Place rounds = fixture.place("device", "rounds");
   const Graph graph = new_graph();
   const CUgraphConditionalHandle again = new_condition(graph, 1);
   const Conditional loop = add_conditional(graph, again, CU_GRAPH_COND_TYPE_WHILE);
@@ -127,18 +128,18 @@ CELL(driver, loop_beside_other_work,
   if (cell[loop_body].has_if) {
     add_conditional(body, new_condition(graph, 1), CU_GRAPH_COND_TYPE_IF, 1, last);
   }
-  add(graph, copy_word(scene.mapped_word(0), rounds), {loop.node});
+  add(graph, copy_word(fixture.mapped_word(0), rounds), {loop.node});
   const Exec exec = instantiate(graph);
 
   for (std::uint32_t launch = 0; launch < 1000 && !testing::Test::HasFailure(); ++launch) {
-    scene.write_mapped(0, 1);
-    issue(store(rounds, 2 + (launch % 7)), scene.stream());
-    CU_OK(GraphLaunch(exec, scene.stream()));
+    fixture.write_mapped(0, 1);
+    issue(store(rounds, 2 + (launch % 7)), fixture.stream());
+    CU_OK(GraphLaunch(exec, fixture.stream()));
     for (std::size_t word = 1; word <= 6; ++word)
-      issue(store(scene.mapped_word(word), launch), other);
+      issue(store(fixture.mapped_word(word), launch), other);
     CU_OK(StreamSynchronize(other));
-    scene.finish();
-    EXPECT_EQ(scene.read_mapped(0), 0U) << "the loop ended early";
+    fixture.finish();
+    EXPECT_EQ(fixture.read_mapped(0), 0U) << "the loop ended early";
   }
 }
 

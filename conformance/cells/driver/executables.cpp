@@ -24,9 +24,9 @@ CELL(driver, instantiate,
      matrix(instantiate_flag)
          .needs(instantiate_flag.is("device_launch"), Capability::device_launch)
          .checks(rule::flags_read_back)) {
-  const Scene scene;
-  Graph graph = mix_chain(scene.word(), {1, 2});
-  CUDA_GRAPH_INSTANTIATE_PARAMS params{cell[instantiate_flag].value, scene.stream(),
+  const DriverFixture fixture;
+  Graph graph = mix_chain(fixture.word(), {1, 2});
+  CUDA_GRAPH_INSTANTIATE_PARAMS params{cell[instantiate_flag].value, fixture.stream(),
                                        nodes_of(graph).at(0), CUDA_GRAPH_INSTANTIATE_ERROR};
   Exec exec;
   CU_OK(GraphInstantiateWithParams(exec.out(), graph, &params));
@@ -37,59 +37,59 @@ CELL(driver, instantiate,
   EXPECT_EQ(flags, params.flags & ~cuuint64_t{CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD});
 
   graph = {};
-  scene.run(exec);
-  EXPECT_EQ(scene.read(), (1U * 31) + 2);
+  fixture.run(exec);
+  EXPECT_EQ(fixture.read(), (1U * 31) + 2);
 }
 
 CELL(driver, upload, matrix().checks(rule::upload_runs_nothing)) {
-  const Scene scene;
-  const Exec exec = instantiate(graph_of(mix(scene.word(), 1)));
-  CU_OK(GraphUpload(exec, scene.stream()));
-  scene.finish();
-  EXPECT_EQ(scene.read(), 0U);
-  scene.run(exec);
-  EXPECT_EQ(scene.read(), 1U);
+  const DriverFixture fixture;
+  const Exec exec = instantiate(graph_of(mix(fixture.word(), 1)));
+  CU_OK(GraphUpload(exec, fixture.stream()));
+  fixture.finish();
+  EXPECT_EQ(fixture.read(), 0U);
+  fixture.run(exec);
+  EXPECT_EQ(fixture.read(), 1U);
 }
 
 CELL(driver, launch_order, matrix().checks(rule::launches_are_ordered)) {
-  const Scene scene;
+  const DriverFixture fixture;
   const Stream other = new_stream();
-  const Exec exec = instantiate(graph_of(mix(scene.word(), 2)));
-  const Kernel earlier = mix(scene.word(), 1);
+  const Exec exec = instantiate(graph_of(mix(fixture.word(), 2)));
+  const Kernel earlier = mix(fixture.word(), 1);
   issue(delay(), other);
   issue(earlier, other);
   CU_OK(GraphLaunch(exec, other));
-  scene.run(exec);
-  EXPECT_EQ(scene.read(), (((1U * 31) + 2) * 31) + 2);
+  fixture.run(exec);
+  EXPECT_EQ(fixture.read(), (((1U * 31) + 2) * 31) + 2);
   CU_OK(StreamSynchronize(other));
 }
 
 CELL(driver, destroy_in_flight, matrix().checks(rule::launch_outlives_executable)) {
-  const Scene scene;
+  const DriverFixture fixture;
   Graph graph = new_graph();
-  add(graph, store(scene.word(), 1), {add(graph, delay())});
-  CU_OK(GraphLaunch(instantiate(graph), scene.stream()));
+  add(graph, store(fixture.word(), 1), {add(graph, delay())});
+  CU_OK(GraphLaunch(instantiate(graph), fixture.stream()));
   graph = {};
-  scene.finish();
-  EXPECT_EQ(scene.read(), 1U);
+  fixture.finish();
+  EXPECT_EQ(fixture.read(), 1U);
 }
 
 const Axis<Named<unsigned>> device_stream{"as", {{"fire_and_forget", 0}, {"tail", 1}}};
 
 CELL(driver, device_launch, matrix(device_stream).needs(Capability::device_launch)) {
-  const Scene scene;
-  const Exec inner = instantiate(mix_chain(scene.word(), {1, 2}), for_device);
+  const DriverFixture fixture;
+  const Exec inner = instantiate(mix_chain(fixture.word(), {1, 2}), for_device);
   const Kernel launcher{"launch_graph", {CUgraphExec{inner}, cell[device_stream].value}};
   const Exec outer = instantiate(graph_of(launcher), for_device);
-  CU_OK(GraphUpload(inner, scene.stream()));
-  scene.run(outer);
-  EXPECT_EQ(scene.read(), (1U * 31) + 2);
+  CU_OK(GraphUpload(inner, fixture.stream()));
+  fixture.run(outer);
+  EXPECT_EQ(fixture.read(), (1U * 31) + 2);
 }
 
 CELL(driver, device_update, matrix().needs(Capability::device_updates)) {
-  const Scene scene;
+  const DriverFixture fixture;
   const Graph graph = new_graph();
-  CUgraphNode target = add(graph, store(scene.word(), 1));
+  CUgraphNode target = add(graph, store(fixture.word(), 1));
   CUkernelNodeAttrValue value{};
   value.deviceUpdatableKernelNode.deviceUpdatable = 1;
   CU_OK(GraphKernelNodeSetAttribute(target, CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE,
@@ -97,39 +97,39 @@ CELL(driver, device_update, matrix().needs(Capability::device_updates)) {
   CU_OK(GraphKernelNodeGetAttribute(target, CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE,
                                     &value));
   const auto handle = reinterpret_cast<std::uint64_t>(value.deviceUpdatableKernelNode.devNode);
-  scene.write(2, static_cast<std::uint32_t>(handle));
-  scene.write(3, static_cast<std::uint32_t>(handle >> 32U));
+  fixture.write(2, static_cast<std::uint32_t>(handle));
+  fixture.write(3, static_cast<std::uint32_t>(handle >> 32U));
   const Exec exec = instantiate(graph);
-  CU_OK(GraphUpload(exec, scene.stream()));
+  CU_OK(GraphUpload(exec, fixture.stream()));
 
   constexpr std::uint64_t value_offset = sizeof(CUdeviceptr);
-  issue(Kernel{"set_node_arguments", {scene.word(2), 1U, value_offset, 7U}}, scene.stream());
-  scene.run(exec);
-  EXPECT_EQ(scene.read(), 7U);
+  issue(Kernel{"set_node_arguments", {fixture.word(2), 1U, value_offset, 7U}}, fixture.stream());
+  fixture.run(exec);
+  EXPECT_EQ(fixture.read(), 7U);
 
-  EXPECT_RESULT(store(scene.word(), 9).update_typed(exec, target), CUDA_SUCCESS);
-  scene.run(exec);
-  EXPECT_EQ(scene.read(), 9U) << "a host update must replace one made on the device";
+  EXPECT_RESULT(store(fixture.word(), 9).update_typed(exec, target), CUDA_SUCCESS);
+  fixture.run(exec);
+  EXPECT_EQ(fixture.read(), 9U) << "a host update must replace one made on the device";
 }
 
 CELL(driver, node_update_spares_graph, matrix().checks(rule::update_spares_the_graph)) {
-  const Scene scene;
-  const Kernel original = store(scene.word(), 1);
+  const DriverFixture fixture;
+  const Kernel original = store(fixture.word(), 1);
   const Graph graph = graph_of(original);
   CUgraphNode node = nodes_of(graph).at(0);
   const Exec exec = instantiate(graph);
   const Exec sibling = instantiate(graph);
-  EXPECT_RESULT(store(scene.word(), 2).update_generic(exec, node), CUDA_SUCCESS);
+  EXPECT_RESULT(store(fixture.word(), 2).update_generic(exec, node), CUDA_SUCCESS);
 
   EXPECT_TRUE(original.is_in(node));
-  scene.run(sibling);
-  EXPECT_EQ(scene.read(), 1U);
-  scene.run(exec);
-  EXPECT_EQ(scene.read(), 2U);
+  fixture.run(sibling);
+  EXPECT_EQ(fixture.read(), 1U);
+  fixture.run(exec);
+  EXPECT_EQ(fixture.read(), 2U);
 
   EXPECT_RESULT(try_update(exec, graph), CUDA_SUCCESS);
-  scene.run(exec);
-  EXPECT_EQ(scene.read(), 1U) << "a whole update must undo the node update";
+  fixture.run(exec);
+  EXPECT_EQ(fixture.read(), 1U) << "a whole update must undo the node update";
 }
 
 // What a refused whole update reports.
@@ -138,7 +138,7 @@ struct Mismatch {
   std::string_view name;
   CUgraphExecUpdateResult reason;
   /// Alters a twin of two kernels in a row, and returns the node to blame.
-  CUgraphNode (*alter)(const Scene& scene, CUgraph twin, const Nodes& nodes);
+  CUgraphNode (*alter)(const DriverFixture& fixture, CUgraph twin, const Nodes& nodes);
   std::vector<Capability> needs{};
 };
 
@@ -152,38 +152,38 @@ CUgraphNode with_attribute(CUgraphNode node, CUlaunchAttributeID id) {
 // clang-format off
 const Axis<Mismatch> mismatch_axis{"change", {
     {"node_count", CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED,
-     [](const Scene&, CUgraph twin, const Nodes& nodes) {
+     [](const DriverFixture&, CUgraph twin, const Nodes& nodes) {
        add_empty(twin, {nodes[1]});
        return CUgraphNode{};
      }},
     {"node_type", CU_GRAPH_EXEC_UPDATE_ERROR_NODE_TYPE_CHANGED,
-     [](const Scene& scene, CUgraph twin, const Nodes& nodes) {
+     [](const DriverFixture& fixture, CUgraph twin, const Nodes& nodes) {
        CU_OK(GraphDestroyNode(nodes[1]));
-       return add(twin, Fill{scene.word(), 1, 4, 1}, {nodes[0]});
+       return add(twin, Fill{fixture.word(), 1, 4, 1}, {nodes[0]});
      }},
     {"function", CU_GRAPH_EXEC_UPDATE_ERROR_UNSUPPORTED_FUNCTION_CHANGE,
-     [](const Scene&, CUgraph, const Nodes& nodes) {
+     [](const DriverFixture&, CUgraph, const Nodes& nodes) {
        graphlet::check(Kernel{"launch_graph", {CUgraphExec{}, 0U}}.set_typed(nodes[1]), "edit");
        return nodes[1];
      }, {Capability::device_launch}},
     {"attribute", CU_GRAPH_EXEC_UPDATE_ERROR_ATTRIBUTES_CHANGED,
-     [](const Scene&, CUgraph, const Nodes& nodes) {
+     [](const DriverFixture&, CUgraph, const Nodes& nodes) {
        return with_attribute(nodes[1], CU_LAUNCH_ATTRIBUTE_COOPERATIVE);
      }, {Capability::cooperative_launch}},
 }};
 // clang-format on
 
 CELL(driver, update_reason, matrix(mismatch_axis).checks(rule::update_reports_its_reason)) {
-  const Scene scene;
-  const Exec exec = instantiate(mix_chain(scene.word(), {1, 2}));
+  const DriverFixture fixture;
+  const Exec exec = instantiate(mix_chain(fixture.word(), {1, 2}));
   const Graph twin = new_graph();
-  CUgraphNode first = add(twin, mix(scene.word(), 3));
-  const Nodes nodes{first, add(twin, mix(scene.word(), 4), {first})};
+  CUgraphNode first = add(twin, mix(fixture.word(), 3));
+  const Nodes nodes{first, add(twin, mix(fixture.word(), 4), {first})};
   CUgraphExecUpdateResultInfo info{CU_GRAPH_EXEC_UPDATE_ERROR};
   CU_OK(GraphExecUpdate(exec, twin, &info));
   EXPECT_EQ(info.result, CU_GRAPH_EXEC_UPDATE_SUCCESS);
 
-  CUgraphNode culprit = cell[mismatch_axis].alter(scene, twin, nodes);
+  CUgraphNode culprit = cell[mismatch_axis].alter(fixture, twin, nodes);
   EXPECT_RESULT(cu().GraphExecUpdate(exec, twin, &info), CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE);
   EXPECT_EQ(info.result, cell[mismatch_axis].reason);
   EXPECT_EQ(info.errorNode, culprit);
@@ -191,8 +191,8 @@ CELL(driver, update_reason, matrix(mismatch_axis).checks(rule::update_reports_it
 
 CELL(driver, update_reason_is_not_success,
      matrix().needs(Capability::device_updates).checks(rule::update_reports_its_reason)) {
-  const Scene scene;
-  const Graph graph = graph_of(store(scene.word(), 1));
+  const DriverFixture fixture;
+  const Graph graph = graph_of(store(fixture.word(), 1));
   with_attribute(nodes_of(graph).at(0), CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE);
   CUgraphExecUpdateResultInfo info{};
   EXPECT_REFUSED(cu().GraphExecUpdate(instantiate(graph), graph, &info));
@@ -231,19 +231,19 @@ CUresult instantiate_for_device(
 }
 
 CUresult device_graph_with_callback(Attempt& t) {
-  return instantiate_for_device(t, t.kernel(), *sample("host").make(t.scene));
+  return instantiate_for_device(t, t.kernel(), *sample("host").make(t.fixture));
 }
 
 // Pageable memory also breaks the rule that both operands are in reach of the graph's one context.
 CUresult device_graph_with_pageable_copy(Attempt& t) {
-  return instantiate_for_device(t, *sample("copy_up").make(t.scene),
-                                *sample("copy_pageable_up").make(t.scene),
+  return instantiate_for_device(t, *sample("copy_up").make(t.fixture),
+                                *sample("copy_pageable_up").make(t.fixture),
                                 CUDA_GRAPH_INSTANTIATE_MULTIPLE_CTXS_NOT_SUPPORTED);
 }
 
 CUresult device_graph_with_array_copy(Attempt& t) {
-  return instantiate_for_device(t, *sample("copy_2d").make(t.scene),
-                                *sample("copy_to_array").make(t.scene));
+  return instantiate_for_device(t, *sample("copy_2d").make(t.fixture),
+                                *sample("copy_to_array").make(t.fixture));
 }
 
 CUresult device_graph_without_work(Attempt& t) {
@@ -271,17 +271,17 @@ CUresult update_to_device_launcher(Attempt& t) {
 }
 
 CUresult update_to_device_updater(Attempt& t) {
-  const Kernel updater{"set_node_arguments", {t.scene.word(), 0U, std::uint64_t{0}, 0U}};
+  const Kernel updater{"set_node_arguments", {t.fixture.word(), 0U, std::uint64_t{0}, 0U}};
   return update_node(t.kernel(), t.bad ? updater : delay());
 }
 
 CUresult update_to_empty_copy(Attempt& t) {
-  return update_node(Copy{t.scene.out(), t.scene.in(), 8},
-                     Copy{t.scene.out(), t.scene.in(), t.bad ? 0U : 4U});
+  return update_node(Copy{t.fixture.out(), t.fixture.in(), 8},
+                     Copy{t.fixture.out(), t.fixture.in(), t.bad ? 0U : 4U});
 }
 
 CUresult update_to_empty_memset(Attempt& t) {
-  return update_node(Fill{t.scene.out(), 1, 1, 8}, Fill{t.scene.out(), 2, 1, t.bad ? 0U : 8U});
+  return update_node(Fill{t.fixture.out(), 1, 1, 8}, Fill{t.fixture.out(), 2, 1, t.bad ? 0U : 8U});
 }
 
 std::vector<Refusal> executable_refusals() {

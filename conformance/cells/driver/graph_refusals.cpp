@@ -18,13 +18,13 @@ CUresult add_with_reserved_field(Attempt& t) {
 }
 
 CUresult add_with_bytes_past_the_member(Attempt& t) {
-  CUgraphNodeParams params = Fill{t.scene.word(), 1, 4, 1}.params();
+  CUgraphNodeParams params = Fill{t.fixture.word(), 1, 4, 1}.params();
   params.reserved1[28] = t.bad ? 1 : 0;
   return try_add(t.graph, params);
 }
 
 CUresult add_copy_with_flags(Attempt& t) {
-  CUgraphNodeParams params = Copy{t.scene.out(), t.scene.in(), 4}.params();
+  CUgraphNodeParams params = Copy{t.fixture.out(), t.fixture.in(), 4}.params();
   params.memcpy.flags = t.bad ? 1 : 0;
   return try_add(t.graph, params);
 }
@@ -56,13 +56,13 @@ CUresult pack_cooperative_arguments(Attempt& t) {
 
 CUresult add_memset_of_odd_element(Attempt& t) {
   CUgraphNode node{};
-  return Fill{t.scene.out(), 1, t.bad ? 3U : 4U, 4}.add_typed(&node, t.graph, {});
+  return Fill{t.fixture.out(), 1, t.bad ? 3U : 4U, 4}.add_typed(&node, t.graph, {});
 }
 
 CUresult set_parameters_of_another_type(Attempt& t) {
   CUgraphNode node = add(t.graph, t.kernel());
   t.ready();
-  return t.bad ? Fill{t.scene.word(), 1, 4, 1}.set_generic(node) : t.kernel().set_generic(node);
+  return t.bad ? Fill{t.fixture.word(), 1, 4, 1}.set_generic(node) : t.kernel().set_generic(node);
 }
 
 CUresult set_cluster_that_does_not_divide(Attempt& t) {

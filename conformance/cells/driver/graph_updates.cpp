@@ -8,7 +8,7 @@ namespace {
 
 struct GraphChange {
   std::string_view name;
-  void (*build)(Scene& scene, CUgraph graph, bool changed);
+  void (*build)(DriverFixture& fixture, CUgraph graph, bool changed);
   Standing standing{};
   std::vector<Capability> needs{};
   bool invisible = false;
@@ -17,77 +17,77 @@ struct GraphChange {
 
 // Structure
 
-void vary_node_count(Scene& scene, CUgraph graph, bool changed) {
-  CUgraphNode first = add(graph, mix(scene.out(), 1));
-  if (changed) add(graph, mix(scene.out(), 2), {first});
+void vary_node_count(DriverFixture& fixture, CUgraph graph, bool changed) {
+  CUgraphNode first = add(graph, mix(fixture.out(), 1));
+  if (changed) add(graph, mix(fixture.out(), 2), {first});
 }
 
 // The first node's argument changes too, and must not be left changed by the refusal.
-void vary_edge_count(Scene& scene, CUgraph graph, bool changed) {
-  CUgraphNode first = add(graph, store(scene.out(), changed ? 1 : 2));
-  add(graph, store(scene.out().plus(4), 3), changed ? Nodes{first} : Nodes{});
+void vary_edge_count(DriverFixture& fixture, CUgraph graph, bool changed) {
+  CUgraphNode first = add(graph, store(fixture.out(), changed ? 1 : 2));
+  add(graph, store(fixture.out().plus(4), 3), changed ? Nodes{first} : Nodes{});
 }
 
-void vary_node_type(Scene& scene, CUgraph graph, bool changed) {
-  CUgraphNode first = add(graph, store(scene.out(), changed ? 1 : 2));
-  CUgraphNode second = changed ? add(graph, Fill{scene.out().plus(4), 3, 4, 1}, {first})
-                               : add(graph, store(scene.out().plus(4), 3), {first});
-  add(graph, store(scene.out().plus(8), changed ? 4 : 5), {second});
+void vary_node_type(DriverFixture& fixture, CUgraph graph, bool changed) {
+  CUgraphNode first = add(graph, store(fixture.out(), changed ? 1 : 2));
+  CUgraphNode second = changed ? add(graph, Fill{fixture.out().plus(4), 3, 4, 1}, {first})
+                               : add(graph, store(fixture.out().plus(4), 3), {first});
+  add(graph, store(fixture.out().plus(8), changed ? 4 : 5), {second});
 }
 
-void vary_edge_direction(Scene& scene, CUgraph graph, bool changed) {
-  CUgraphNode one = add(graph, mix(scene.out(), 1));
-  CUgraphNode two = add(graph, mix(scene.out(), 2));
+void vary_edge_direction(DriverFixture& fixture, CUgraph graph, bool changed) {
+  CUgraphNode one = add(graph, mix(fixture.out(), 1));
+  CUgraphNode two = add(graph, mix(fixture.out(), 2));
   link(graph, changed ? two : one, changed ? one : two);
 }
 
 // The copy must follow the slow store, whichever branch that is.
-void vary_edge_source(Scene& scene, CUgraph graph, bool changed) {
-  const Kernel slow{"signal_then_store", {scene.out(), changed ? 1U : 2U, delay_ns}};
-  const Kernel quick = store(scene.out().plus(4), 3);
+void vary_edge_source(DriverFixture& fixture, CUgraph graph, bool changed) {
+  const Kernel slow{"signal_then_store", {fixture.out(), changed ? 1U : 2U, delay_ns}};
+  const Kernel quick = store(fixture.out().plus(4), 3);
   CUgraphNode left = add(graph, changed ? quick : slow);
   CUgraphNode right = add(graph, changed ? slow : quick);
   CUgraphNode reader =
-      add(graph, copy_word(scene.out().plus(8), scene.out()), {changed ? right : left});
+      add(graph, copy_word(fixture.out().plus(8), fixture.out()), {changed ? right : left});
   add_empty(graph, {left, right, reader});
 }
 
 // Edge data. The producer lets its dependents start long before it stores. Behind an ordinary edge
 // the consumer does not wait, so it reads too early if the edge has stayed as it was.
 
-void join_by_edge(Scene& scene, CUgraph graph, const CUgraphEdgeData& data,
+void join_by_edge(DriverFixture& fixture, CUgraph graph, const CUgraphEdgeData& data,
                   const Kernel& consumer) {
-  CUgraphNode producer = add(graph, Kernel{"signal_then_store", {scene.out(), 42U, delay_ns}});
+  CUgraphNode producer = add(graph, Kernel{"signal_then_store", {fixture.out(), 42U, delay_ns}});
   link(graph, producer, add(graph, consumer), data);
 }
 
-void vary_edge_type(Scene& scene, CUgraph graph, bool changed) {
+void vary_edge_type(DriverFixture& fixture, CUgraph graph, bool changed) {
   const Kernel consumer{changed ? "wait_then_copy" : "copy_word",
-                        {scene.out().plus(4), scene.out()}};
-  join_by_edge(scene, graph, changed ? programmatic_edge : CUgraphEdgeData{}, consumer);
+                        {fixture.out().plus(4), fixture.out()}};
+  join_by_edge(fixture, graph, changed ? programmatic_edge : CUgraphEdgeData{}, consumer);
 }
 
-void vary_edge_port(Scene& scene, CUgraph graph, bool changed) {
+void vary_edge_port(DriverFixture& fixture, CUgraph graph, bool changed) {
   constexpr CUgraphEdgeData at_launch{.from_port = CU_GRAPH_KERNEL_NODE_PORT_LAUNCH_ORDER};
-  join_by_edge(scene, graph, changed ? at_launch : CUgraphEdgeData{},
-               copy_word(scene.out().plus(4), changed ? scene.in() : scene.out()));
+  join_by_edge(fixture, graph, changed ? at_launch : CUgraphEdgeData{},
+               copy_word(fixture.out().plus(4), changed ? fixture.in() : fixture.out()));
 }
 
-void vary_programmatic_consumer(Scene& scene, CUgraph graph, bool changed) {
-  join_by_edge(scene, graph, programmatic_edge,
-               Kernel{"wait_then_copy", {scene.out().plus(changed ? 4 : 8), scene.out()}});
+void vary_programmatic_consumer(DriverFixture& fixture, CUgraph graph, bool changed) {
+  join_by_edge(fixture, graph, programmatic_edge,
+               Kernel{"wait_then_copy", {fixture.out().plus(changed ? 4 : 8), fixture.out()}});
 }
 
 // Attributes
 
-void vary_priority(Scene& scene, CUgraph graph, bool changed) {
-  Kernel kernel = store(scene.out(), changed ? 1 : 2);
+void vary_priority(DriverFixture& fixture, CUgraph graph, bool changed) {
+  Kernel kernel = store(fixture.out(), changed ? 1 : 2);
   kernel.attribute(CU_LAUNCH_ATTRIBUTE_PRIORITY).priority = changed ? -1 : 0;
   add(graph, kernel);
 }
 
-void vary_device_updatable(Scene& scene, CUgraph graph, bool changed) {
-  Kernel kernel = store(scene.out(), changed ? 1 : 2);
+void vary_device_updatable(DriverFixture& fixture, CUgraph graph, bool changed) {
+  Kernel kernel = store(fixture.out(), changed ? 1 : 2);
   if (changed) {
     kernel.attribute(CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE)
         .deviceUpdatableKernelNode.deviceUpdatable = 1;
@@ -97,111 +97,113 @@ void vary_device_updatable(Scene& scene, CUgraph graph, bool changed) {
 
 // Conditionals. Each body stores to a word of its own.
 
-void add_branches(Scene& scene, CUgraph graph, CUgraphConditionalHandle condition,
+void add_branches(DriverFixture& fixture, CUgraph graph, CUgraphConditionalHandle condition,
                   CUgraphConditionalNodeType type, unsigned bodies, const Nodes& after = {}) {
   std::size_t offset = 0;
   for (CUgraph body : add_conditional(graph, condition, type, bodies, after).bodies) {
-    add(body, store(scene.out().plus(offset += 4), 1));
+    add(body, store(fixture.out().plus(offset += 4), 1));
   }
 }
 
-void vary_if_default(Scene& scene, CUgraph graph, bool changed) {
-  add_branches(scene, graph, new_condition(graph, changed ? 1 : 0), CU_GRAPH_COND_TYPE_IF, 1);
+void vary_if_default(DriverFixture& fixture, CUgraph graph, bool changed) {
+  add_branches(fixture, graph, new_condition(graph, changed ? 1 : 0), CU_GRAPH_COND_TYPE_IF, 1);
 }
 
-void vary_switch_default(Scene& scene, CUgraph graph, bool changed) {
-  add_branches(scene, graph, new_condition(graph, changed ? 2 : 1), CU_GRAPH_COND_TYPE_SWITCH, 3);
+void vary_switch_default(DriverFixture& fixture, CUgraph graph, bool changed) {
+  add_branches(fixture, graph, new_condition(graph, changed ? 2 : 1), CU_GRAPH_COND_TYPE_SWITCH, 3);
 }
 
-void vary_nested_default(Scene& scene, CUgraph graph, bool changed) {
+void vary_nested_default(DriverFixture& fixture, CUgraph graph, bool changed) {
   CUgraph body = add_conditional(graph, new_condition(graph, 1)).bodies[0];
-  add_branches(scene, body, new_condition(graph, changed ? 1 : 0), CU_GRAPH_COND_TYPE_IF, 1);
+  add_branches(fixture, body, new_condition(graph, changed ? 1 : 0), CU_GRAPH_COND_TYPE_IF, 1);
 }
 
 // Without the flag a kernel sets the condition to zero. With it, only the default can make it one.
-void vary_condition_flags(Scene& scene, CUgraph graph, bool changed) {
+void vary_condition_flags(DriverFixture& fixture, CUgraph graph, bool changed) {
   CUgraphConditionalHandle condition{};
   CU_OK(GraphConditionalHandleCreate(&condition, graph, context(), 1,
                                      changed ? CU_GRAPH_COND_ASSIGN_DEFAULT : 0));
-  const Kernel setter{"set_condition", {condition, scene.word()}};
+  const Kernel setter{"set_condition", {condition, fixture.word()}};
   CUgraphNode first = add(graph, changed ? Kernel{"nothing", {}} : setter);
-  add_branches(scene, graph, condition, CU_GRAPH_COND_TYPE_IF, 1, {first});
+  add_branches(fixture, graph, condition, CU_GRAPH_COND_TYPE_IF, 1, {first});
 }
 
 // The kernels of the twin name the twin's condition, which must now be the executable's. The
 // default is zero, so that the loop does not run for ever if they set another.
-void add_loop(Scene& scene, CUgraph graph, CUgraphConditionalNodeType type, std::uint32_t rounds) {
+void add_loop(DriverFixture& fixture, CUgraph graph, CUgraphConditionalNodeType type,
+              std::uint32_t rounds) {
   const CUgraphConditionalHandle condition = new_condition(graph, 0);
-  CUgraphNode counted = add(graph, store(scene.out(), rounds));
-  CUgraphNode armed = add(graph, Kernel{"set_condition", {condition, scene.out()}}, {counted});
+  CUgraphNode counted = add(graph, store(fixture.out(), rounds));
+  CUgraphNode armed = add(graph, Kernel{"set_condition", {condition, fixture.out()}}, {counted});
   CUgraph body = add_conditional(graph, condition, type, 1, {armed}).bodies[0];
-  CUgraphNode worked = add(body, mix(scene.out().plus(4), 1));
-  add(body, Kernel{"count_down", {condition, scene.out()}}, {worked});
+  CUgraphNode worked = add(body, mix(fixture.out().plus(4), 1));
+  add(body, Kernel{"count_down", {condition, fixture.out()}}, {worked});
 }
 
-void vary_loop_count(Scene& scene, CUgraph graph, bool changed) {
-  add_loop(scene, graph, CU_GRAPH_COND_TYPE_WHILE, changed ? 3 : 2);
+void vary_loop_count(DriverFixture& fixture, CUgraph graph, bool changed) {
+  add_loop(fixture, graph, CU_GRAPH_COND_TYPE_WHILE, changed ? 3 : 2);
 }
 
-void vary_condition_setter(Scene& scene, CUgraph graph, bool changed) {
+void vary_condition_setter(DriverFixture& fixture, CUgraph graph, bool changed) {
   const CUgraphConditionalHandle condition = new_condition(graph, 0);
-  scene.write(1, 1);
-  CUgraphNode first = add(graph, Kernel{"set_condition", {condition, scene.word(changed ? 1 : 0)}});
-  add_branches(scene, graph, condition, CU_GRAPH_COND_TYPE_IF, 1, {first});
+  fixture.write(1, 1);
+  CUgraphNode first =
+      add(graph, Kernel{"set_condition", {condition, fixture.word(changed ? 1 : 0)}});
+  add_branches(fixture, graph, condition, CU_GRAPH_COND_TYPE_IF, 1, {first});
 }
 
-void vary_condition_owner(Scene& scene, CUgraph graph, bool changed) {
+void vary_condition_owner(DriverFixture& fixture, CUgraph graph, bool changed) {
   const CUgraphConditionalHandle no = new_condition(graph, 0);
   const CUgraphConditionalHandle yes = new_condition(graph, 1);
   const Conditional first = add_conditional(graph, changed ? yes : no);
-  add(first.bodies[0], store(scene.out(), 1));
-  add_branches(scene, graph, changed ? no : yes, CU_GRAPH_COND_TYPE_IF, 1, {first.node});
+  add(first.bodies[0], store(fixture.out(), 1));
+  add_branches(fixture, graph, changed ? no : yes, CU_GRAPH_COND_TYPE_IF, 1, {first.node});
 }
 
 // The same graph, with its conditions created in the other order.
-void vary_condition_order(Scene& scene, CUgraph graph, bool changed) {
+void vary_condition_order(DriverFixture& fixture, CUgraph graph, bool changed) {
   CUgraphConditionalHandle set = new_condition(graph, 0);
   CUgraphConditionalHandle unset = new_condition(graph, 0);
   if (changed) std::swap(set, unset);
-  scene.write(1, 1);
-  CUgraphNode setter = add(graph, Kernel{"set_condition", {set, scene.word(1)}});
+  fixture.write(1, 1);
+  CUgraphNode setter = add(graph, Kernel{"set_condition", {set, fixture.word(1)}});
   const Conditional first = add_conditional(graph, set, CU_GRAPH_COND_TYPE_IF, 1, {setter});
-  add(first.bodies[0], store(scene.out(), 1));
-  add_branches(scene, graph, unset, CU_GRAPH_COND_TYPE_IF, 1, {first.node});
+  add(first.bodies[0], store(fixture.out(), 1));
+  add_branches(fixture, graph, unset, CU_GRAPH_COND_TYPE_IF, 1, {first.node});
 }
 
-void vary_if_or_switch(Scene& scene, CUgraph graph, bool changed) {
-  add_branches(scene, graph, new_condition(graph, 1),
+void vary_if_or_switch(DriverFixture& fixture, CUgraph graph, bool changed) {
+  add_branches(fixture, graph, new_condition(graph, 1),
                changed ? CU_GRAPH_COND_TYPE_SWITCH : CU_GRAPH_COND_TYPE_IF, 2);
 }
 
-void vary_if_or_while(Scene& scene, CUgraph graph, bool changed) {
-  add_loop(scene, graph, changed ? CU_GRAPH_COND_TYPE_WHILE : CU_GRAPH_COND_TYPE_IF, 3);
+void vary_if_or_while(DriverFixture& fixture, CUgraph graph, bool changed) {
+  add_loop(fixture, graph, changed ? CU_GRAPH_COND_TYPE_WHILE : CU_GRAPH_COND_TYPE_IF, 3);
 }
 
-void vary_body_count(Scene& scene, CUgraph graph, bool changed) {
-  add_branches(scene, graph, new_condition(graph, 0), CU_GRAPH_COND_TYPE_IF, changed ? 2 : 1);
+void vary_body_count(DriverFixture& fixture, CUgraph graph, bool changed) {
+  add_branches(fixture, graph, new_condition(graph, 0), CU_GRAPH_COND_TYPE_IF, changed ? 2 : 1);
 }
 
-void vary_body_nodes(Scene& scene, CUgraph graph, bool changed) {
-  vary_node_count(scene, add_conditional(graph, new_condition(graph, 1)).bodies[0], changed);
+void vary_body_nodes(DriverFixture& fixture, CUgraph graph, bool changed) {
+  vary_node_count(fixture, add_conditional(graph, new_condition(graph, 1)).bodies[0], changed);
 }
 
 // Allocations. The work is at the far end, which a smaller allocation would not have.
 
-void use_allocation(Scene& scene, CUgraph graph, std::size_t bytes, std::uint32_t value) {
+void use_allocation(DriverFixture& fixture, CUgraph graph, std::size_t bytes, std::uint32_t value) {
   const auto [node, address] = add_allocation(graph, bytes);
   const CUdeviceptr last = address + bytes - 4;
   CUgraphNode written = add(graph, store(last, value), {node});
-  add_free(graph, address, {add(graph, copy_word(scene.out(), last), {written})});
+  add_free(graph, address, {add(graph, copy_word(fixture.out(), last), {written})});
 }
 
-void vary_allocation_user(Scene& scene, CUgraph graph, bool changed) {
-  use_allocation(scene, graph, 256, changed ? 1 : 2);
+void vary_allocation_user(DriverFixture& fixture, CUgraph graph, bool changed) {
+  use_allocation(fixture, graph, 256, changed ? 1 : 2);
 }
 
-void vary_allocation_size(Scene& scene, CUgraph graph, bool changed) {
-  use_allocation(scene, graph, changed ? std::size_t{48} << 20U : 256, changed ? 1 : 2);
+void vary_allocation_size(DriverFixture& fixture, CUgraph graph, bool changed) {
+  use_allocation(fixture, graph, changed ? std::size_t{48} << 20U : 256, changed ? 1 : 2);
 }
 
 std::vector<GraphChange> graph_changes() {
@@ -269,30 +271,30 @@ Matrix whole_updates() {
 }
 
 CELL(driver, update_graph, whole_updates()) {
-  Scene scene;
+  DriverFixture fixture;
   const GraphChange& change = cell[graph_change_axis];
   const bool to = cell[direction_axis].value;
   const auto build = [&](bool changed) {
     Graph graph = new_graph();
-    change.build(scene, graph, changed);
+    change.build(fixture, graph, changed);
     return graph;
   };
-  static_cast<void>(build(to));  // It may bring blocks into the scene that the other does not.
-  const Outcome before = scene.observe(instantiate(build(!to), change.flags));
-  const Outcome after = scene.observe(instantiate(build(to), change.flags));
+  static_cast<void>(build(to));  // It may bring blocks into the fixture that the other does not.
+  const Outcome before = fixture.observe(instantiate(build(!to), change.flags));
+  const Outcome after = fixture.observe(instantiate(build(to), change.flags));
   ASSERT_EQ(after.difference(before).empty(), change.invisible) << after.difference(before);
 
   for (const bool launched : {false, true}) {
     SCOPED_TRACE(launched ? "updated after a launch" : "updated before any launch");
     const Graph original = build(!to);
     const Exec exec = instantiate(original, change.flags);
-    if (launched) expect_same(scene.observe(exec), before, "two fresh executables differ");
+    if (launched) expect_same(fixture.observe(exec), before, "two fresh executables differ");
 
     Graph twin = build(to);
     const bool accepted = judge(cell, try_update(exec, twin));
     if (!cell[twin_axis].value) twin = {};
-    expect_law(accepted, scene.observe(exec), before, after);
-    expect_law(accepted, scene.observe(exec), before, after);
+    expect_law(accepted, fixture.observe(exec), before, after);
+    expect_law(accepted, fixture.observe(exec), before, after);
   }
 }
 

@@ -6,84 +6,84 @@ namespace cts::raw {
 namespace {
 
 // The neighbours of the node work on a block of their own.
-Kernel neighbour(Scene& scene, std::uint32_t value, std::size_t offset = 0) {
-  return mix(scene.place("device", "neighbours'").plus(offset), value);
+Kernel neighbour(DriverFixture& fixture, std::uint32_t value, std::size_t offset = 0) {
+  return mix(fixture.place("device", "neighbours'").plus(offset), value);
 }
 
-Built build_alone(Scene& /*scene*/, const Work& work) {
+Built build_alone(DriverFixture& /*fixture*/, const Work& work) {
   Built built{new_graph()};
   built.node = add(built.graph, work);
   return built;
 }
 
 // Drivers treat a straight line of nodes specially, and branches differently again.
-Built build_chain(Scene& scene, const Work& work) {
+Built build_chain(DriverFixture& fixture, const Work& work) {
   Built built{new_graph()};
-  built.node = add(built.graph, work, {add(built.graph, neighbour(scene, 1))});
-  add(built.graph, neighbour(scene, 2), {built.node});
+  built.node = add(built.graph, work, {add(built.graph, neighbour(fixture, 1))});
+  add(built.graph, neighbour(fixture, 2), {built.node});
   return built;
 }
 
-Built build_fork(Scene& scene, const Work& work) {
+Built build_fork(DriverFixture& fixture, const Work& work) {
   Built built{new_graph()};
-  CUgraphNode root = add(built.graph, neighbour(scene, 1));
-  CUgraphNode sibling = add(built.graph, neighbour(scene, 2, 4), {root});
+  CUgraphNode root = add(built.graph, neighbour(fixture, 1));
+  CUgraphNode sibling = add(built.graph, neighbour(fixture, 2, 4), {root});
   built.node = add(built.graph, work, {root});
-  add(built.graph, neighbour(scene, 3), {sibling, built.node});
+  add(built.graph, neighbour(fixture, 3), {sibling, built.node});
   return built;
 }
 
-Built build_child(Scene& /*scene*/, const Work& work) {
+Built build_child(DriverFixture& /*fixture*/, const Work& work) {
   Built built{new_graph()};
   built.child = add(built.graph, Child{graph_of(work)});
   built.node = nodes_of(graph_in(built.child)).at(0);
   return built;
 }
 
-Built build_body(Scene& /*scene*/, const Work& work) {
+Built build_body(DriverFixture& /*fixture*/, const Work& work) {
   Built built{new_graph()};
   built.node = add(add_conditional(built.graph, new_condition(built.graph, 1)).bodies[0], work);
   return built;
 }
 
-CUresult by_typed_setter(Scene& /*scene*/, const Setting& /*setting*/, const Built& built,
+CUresult by_typed_setter(DriverFixture& /*fixture*/, const Setting& /*setting*/, const Built& built,
                          CUgraphExec exec, const Work& work) {
   return work.update_typed(exec, built.node);
 }
 
-CUresult by_generic_setter(Scene& /*scene*/, const Setting& /*setting*/, const Built& built,
-                           CUgraphExec exec, const Work& work) {
+CUresult by_generic_setter(DriverFixture& /*fixture*/, const Setting& /*setting*/,
+                           const Built& built, CUgraphExec exec, const Work& work) {
   return work.update_generic(exec, built.node);
 }
 
 // The twin is gone before the next launch.
-CUresult by_twin(Scene& scene, const Setting& setting, const Built& /*built*/, CUgraphExec exec,
-                 const Work& work) {
-  return try_update(exec, setting.build(scene, work).graph);
+CUresult by_twin(DriverFixture& fixture, const Setting& setting, const Built& /*built*/,
+                 CUgraphExec exec, const Work& work) {
+  return try_update(exec, setting.build(fixture, work).graph);
 }
 
-CUresult by_editing(Scene& /*scene*/, const Setting& /*setting*/, const Built& built,
+CUresult by_editing(DriverFixture& /*fixture*/, const Setting& /*setting*/, const Built& built,
                     CUgraphExec exec, const Work& work) {
   graphlet::check(work.set_generic(built.node), "edit the node in its graph");
   work.set_attributes(built.node);
   return try_update(exec, built.graph);
 }
 
-CUresult by_typed_child(Scene& /*scene*/, const Setting& /*setting*/, const Built& built,
+CUresult by_typed_child(DriverFixture& /*fixture*/, const Setting& /*setting*/, const Built& built,
                         CUgraphExec exec, const Work& work) {
   return Child{graph_of(work)}.update_typed(exec, built.child);
 }
 
-CUresult by_generic_child(Scene& /*scene*/, const Setting& /*setting*/, const Built& built,
-                          CUgraphExec exec, const Work& work) {
+CUresult by_generic_child(DriverFixture& /*fixture*/, const Setting& /*setting*/,
+                          const Built& built, CUgraphExec exec, const Work& work) {
   return Child{graph_of(work)}.update_generic(exec, built.child);
 }
 
 /// An executable of some work in some setting.
 class Instance {
  public:
-  Instance(Scene& scene, const Setting& setting, const Work& work)
-      : scene_{scene}, setting_{setting}, built_{setting.build(scene, work)} {
+  Instance(DriverFixture& fixture, const Setting& setting, const Work& work)
+      : fixture_{fixture}, setting_{setting}, built_{setting.build(fixture, work)} {
     const bool for_device = setting.state == Setting::State::for_device;
     exec_ = instantiate(built_.graph, for_device ? CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH : 0);
     if (for_device) {
@@ -92,29 +92,29 @@ class Instance {
   }
 
   Outcome observe(const Work& expected) {
-    return scene_.observe([&] { launch(); }, expected.at_gate);
+    return fixture_.observe([&] { launch(); }, expected.at_gate);
   }
 
   /// `current` is what the executable does until now.
   CUresult update(const Route& route, const Work& work, const Outcome& current) {
     CUresult result{};
-    const auto apply = [&] { result = route.update(scene_, setting_, built_, exec_, work); };
+    const auto apply = [&] { result = route.update(fixture_, setting_, built_, exec_, work); };
     if (setting_.state == Setting::State::in_flight) {
       const auto launch_then_apply = [&] {
-        issue(delay(), scene_.stream());
+        issue(delay(), fixture_.stream());
         launch();
         apply();
       };
-      expect_same(scene_.observe(launch_then_apply), current,
+      expect_same(fixture_.observe(launch_then_apply), current,
                   "the update reached an earlier launch");
       return result;
     }
 
-    scene_.scramble();  // An update must not take a snapshot of its source.
+    fixture_.scramble();  // An update must not take a snapshot of its source.
     if (setting_.state == Setting::State::disabled) {
       CU_OK(GraphNodeSetEnabled(exec_, built_.node, 0));
       apply();
-      expect_same(scene_.observe(exec_), scene_.observe([] {}), "the disabled node ran");
+      expect_same(fixture_.observe(exec_), fixture_.observe([] {}), "the disabled node ran");
       CU_OK(GraphNodeSetEnabled(exec_, built_.node, 1));
     } else {
       apply();
@@ -124,11 +124,11 @@ class Instance {
 
  private:
   void launch() const {
-    if (launcher_ != nullptr) CU_OK(GraphUpload(exec_, scene_.stream()));
-    CU_OK(GraphLaunch(launcher_ != nullptr ? launcher_ : exec_, scene_.stream()));
+    if (launcher_ != nullptr) CU_OK(GraphUpload(exec_, fixture_.stream()));
+    CU_OK(GraphLaunch(launcher_ != nullptr ? launcher_ : exec_, fixture_.stream()));
   }
 
-  Scene& scene_;
+  DriverFixture& fixture_;
   const Setting& setting_;
   Built built_;
   Exec exec_;
@@ -177,17 +177,17 @@ void expect_law(bool accepted, const Outcome& actual, const Outcome& kept, const
   }
 }
 
-void check_law(const Cell& cell, Scene& scene, const Setting& setting, const Route& route,
-               const Work& from, const Work& to, bool invisible) {
-  const Outcome before = Instance{scene, setting, from}.observe(from);
-  const Outcome after = Instance{scene, setting, to}.observe(to);
+void check_bare_update(const Cell& cell, DriverFixture& fixture, const Setting& setting,
+                       const Route& route, const Work& from, const Work& to, bool invisible) {
+  const Outcome before = Instance{fixture, setting, from}.observe(from);
+  const Outcome after = Instance{fixture, setting, to}.observe(to);
   ASSERT_EQ(after.difference(before).empty(), invisible)
       << "two fresh executables " << (invisible ? "differ: " : "do not differ")
       << after.difference(before);
 
   for (const bool launched : {false, true}) {
     SCOPED_TRACE(launched ? "updated after a launch" : "updated before any launch");
-    Instance instance{scene, setting, from};
+    Instance instance{fixture, setting, from};
     if (launched) expect_same(instance.observe(from), before, "two fresh executables differ");
 
     const bool accepted = judge(cell, instance.update(route, to, before));

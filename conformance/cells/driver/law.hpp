@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "cells/driver/scene.hpp"
+#include "cells/driver/fixture.hpp"
 
 namespace cts::raw {
 
@@ -21,7 +21,7 @@ struct Setting {
   enum class State { idle, disabled, in_flight, for_device };
 
   std::string_view name;
-  Built (*build)(Scene& scene, const Work& work);
+  Built (*build)(DriverFixture& fixture, const Work& work);
   State state = State::idle;
   std::vector<Capability> needs{};
 };
@@ -29,8 +29,8 @@ struct Setting {
 /// A way to bring new work into an executable.
 struct Route {
   std::string_view name;
-  CUresult (*update)(Scene& scene, const Setting& setting, const Built& built, CUgraphExec exec,
-                     const Work& work);
+  CUresult (*update)(DriverFixture& fixture, const Setting& setting, const Built& built,
+                     CUgraphExec exec, const Work& work);
   bool whole = false;        ///< Under the rules of cuGraphExecUpdate.
   bool needs_child = false;  ///< It replaces the graph of Built::child.
 };
@@ -44,8 +44,9 @@ extern const Axis<Route> route_axis;
 
 /// Updates an executable of `from` to `to` and back, once before its first launch and once after.
 /// Unless the change is `invisible`, the two must behave differently.
-void check_law(const Cell& cell, Scene& scene, const Setting& setting, const Route& route,
-               const Work& from, const Work& to, bool invisible = false);
+void check_bare_update(const Cell& cell, DriverFixture& fixture, const Setting& setting,
+                       const Route& route, const Work& from, const Work& to,
+                       bool invisible = false);
 
 /// The last step of such a check: `actual` is `changed` if the update was accepted, else `kept`.
 void expect_law(bool accepted, const Outcome& actual, const Outcome& kept, const Outcome& changed);

@@ -10,7 +10,7 @@ const Axis<MemoryType> to_memory{"to", memory_types()};
 
 struct Operand {
   std::string_view name;
-  std::unique_ptr<Work> (*at)(Scene& scene, const Place& place);
+  std::unique_ptr<Work> (*at)(DriverFixture& fixture, const Place& place);
 };
 
 std::unique_ptr<Work> copy_between(const Place& dst, const Place& src) {
@@ -20,14 +20,16 @@ std::unique_ptr<Work> copy_between(const Place& dst, const Place& src) {
 const Axis<Operand> operand_axis{
     "operand",
     {
-        {"src", [](Scene& s, const Place& p) { return copy_between(s.out(), p); }},
-        {"dst", [](Scene& s, const Place& p) { return copy_between(p, s.in()); }},
+        {"src", [](DriverFixture& s, const Place& p) { return copy_between(s.out(), p); }},
+        {"dst", [](DriverFixture& s, const Place& p) { return copy_between(p, s.in()); }},
         {"unified_src",
-         [](Scene& s, const Place& p) { return copy_between(s.out().unified(), p.unified()); }},
-        {"unified_dst",
-         [](Scene& s, const Place& p) { return copy_between(p.unified(), s.in().unified()); }},
+         [](DriverFixture& s, const Place& p) {
+           return copy_between(s.out().unified(), p.unified());
+         }},
+        {"unified_dst", [](DriverFixture& s,
+                           const Place& p) { return copy_between(p.unified(), s.in().unified()); }},
         {"memset",
-         [](Scene& /*s*/, const Place& p) -> std::unique_ptr<Work> {
+         [](DriverFixture& /*s*/, const Place& p) -> std::unique_ptr<Work> {
            return std::make_unique<Fill>(p, 0x5A, 1, 256);
          }},
     }};
@@ -56,11 +58,11 @@ Matrix memory_moves() {
 }
 
 CELL(driver, update_memory, memory_moves()) {
-  Scene scene;
+  DriverFixture fixture;
   const Operand& operand = cell[operand_axis];
-  const auto from = operand.at(scene, scene.place(cell[from_memory].name, "first"));
-  const auto to = operand.at(scene, scene.place(cell[to_memory].name, "second"));
-  check_law(cell, scene, setting_named("alone"), cell[route_axis], *from, *to);
+  const auto from = operand.at(fixture, fixture.place(cell[from_memory].name, "first"));
+  const auto to = operand.at(fixture, fixture.place(cell[to_memory].name, "second"));
+  check_bare_update(cell, fixture, setting_named("alone"), cell[route_axis], *from, *to);
 }
 
 }  // namespace

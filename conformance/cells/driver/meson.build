@@ -5,7 +5,7 @@ driver_cells = static_library(
   'law.cpp',
   'refusal.cpp',
   'samples.cpp',
-  'scene.cpp',
+  'fixture.cpp',
   # The cells
   'allocations.cpp',
   'capture.cpp',

@@ -40,20 +40,20 @@ CELL(driver, no_context,
          .checks(contextless_node.is("kernel"), rule::function_names_its_context)
          .own_process(contextless_node.is("kernel") &&
                       !contextless_call.is("update_whole", "clone", "instantiate", "launch"))) {
-  Scene scene;
-  const auto work = cell[contextless_node].make(scene);
-  const Prepared prepared{*work, scene.stream()};
-  const Outcome before = scene.observe(prepared.exec);
+  DriverFixture fixture;
+  const auto work = cell[contextless_node].make(fixture);
+  const Prepared prepared{*work, fixture.stream()};
+  const Outcome before = fixture.observe(prepared.exec);
 
   CUcontext usual = context();
   CU_OK(CtxSetCurrent(nullptr));
   const CUresult result = cell[contextless_call].value(prepared);
   CU_OK(CtxSetCurrent(usual));
-  scene.finish();
+  fixture.finish();
 
   judge(cell, result);
-  expect_same(scene.observe(prepared.exec), before, "the executable has changed");
-  expect_same(scene.observe(instantiate(prepared.graph)), before, "the graph has changed");
+  expect_same(fixture.observe(prepared.exec), before, "the executable has changed");
+  expect_same(fixture.observe(instantiate(prepared.graph)), before, "the graph has changed");
 }
 
 }  // namespace

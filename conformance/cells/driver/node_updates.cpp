@@ -40,9 +40,9 @@ Matrix under_the_law(Matrix cells) {
 }
 
 struct Versions {
-  Versions(Scene& scene, const Change& change)
-      : original{change.sample->make(scene)}, changed{change.sample->make(scene)} {
-    change.edit(*changed, scene);
+  Versions(DriverFixture& fixture, const Change& change)
+      : original{change.sample->make(fixture)}, changed{change.sample->make(fixture)} {
+    change.edit(*changed, fixture);
   }
 
   std::unique_ptr<Work> original;
@@ -50,13 +50,15 @@ struct Versions {
 };
 
 void check_both_ways(const Cell& cell, const Setting& setting) {
-  Scene scene;
-  const Versions work{scene, cell[change_axis]};
+  DriverFixture fixture;
+  const Versions work{fixture, cell[change_axis]};
   const bool invisible = cell[change_axis].terms.invisible;
-  check_law(cell, scene, setting, cell[route_axis], *work.original, *work.changed, invisible);
+  check_bare_update(cell, fixture, setting, cell[route_axis], *work.original, *work.changed,
+                    invisible);
   if (testing::Test::HasFailure()) return;
   SCOPED_TRACE("from the changed work to the original");
-  check_law(cell, scene, setting, cell[route_axis], *work.changed, *work.original, invisible);
+  check_bare_update(cell, fixture, setting, cell[route_axis], *work.changed, *work.original,
+                    invisible);
 }
 
 CELL(driver, update,
@@ -102,20 +104,21 @@ CELL(driver, edit,
          .omit(setter_axis.is("typed") && change_axis.is("child_argument", "child_node_count"),
                "a child graph node has no typed setter")
          .checks(rule::parameters_read_back)) {
-  Scene scene;
-  const Versions work{scene, cell[change_axis]};
+  DriverFixture fixture;
+  const Versions work{fixture, cell[change_axis]};
   const Outcome before =
-      scene.observe(instantiate(graph_of(*work.original)), work.original->at_gate);
-  const Outcome after = scene.observe(instantiate(graph_of(*work.changed)), work.changed->at_gate);
+      fixture.observe(instantiate(graph_of(*work.original)), work.original->at_gate);
+  const Outcome after =
+      fixture.observe(instantiate(graph_of(*work.changed)), work.changed->at_gate);
 
-  const Built built = setting_named("alone").build(scene, *work.original);
+  const Built built = setting_named("alone").build(fixture, *work.original);
   const Exec earlier = instantiate(built.graph);
   graphlet::check((*work.changed.*cell[setter_axis].value)(built.node), "edit the node");
   work.changed->set_attributes(built.node);
 
   EXPECT_TRUE(work.changed->is_in(built.node)) << "the node reads back as something else";
-  expect_law(true, scene.observe(instantiate(built.graph), work.changed->at_gate), before, after);
-  expect_same(scene.observe(earlier, work.original->at_gate), before,
+  expect_law(true, fixture.observe(instantiate(built.graph), work.changed->at_gate), before, after);
+  expect_same(fixture.observe(earlier, work.original->at_gate), before,
               "the edit reached an executable");
 }
 

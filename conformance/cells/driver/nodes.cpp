@@ -8,12 +8,13 @@ const Axis<Sample> sample_axis{"node", samples()};
 const Axis<Named<bool>> add_call{"call", {{"typed", true}, {"generic", false}}};
 
 /// The work between two kernels, in a stream. It must have an effect of its own.
-Outcome in_a_stream(Scene& scene, const Kernel& first, const Work& work, const Kernel& last) {
+Outcome in_a_stream(DriverFixture& fixture, const Kernel& first, const Work& work,
+                    const Kernel& last) {
   const auto run = [&](const std::vector<const Work*>& all) {
     const auto issue_all = [&] {
-      for (const Work* each : all) issue(*each, scene.stream());
+      for (const Work* each : all) issue(*each, fixture.stream());
     };
-    return scene.observe(issue_all, all.size() == 3 ? work.at_gate : AtGate::ignores);
+    return fixture.observe(issue_all, all.size() == 3 ? work.at_gate : AtGate::ignores);
   };
   Outcome outcome = run({&first, &work, &last});
   EXPECT_NE(outcome.difference(run({&first, &last})), "") << "the work does nothing in a stream";
@@ -23,17 +24,17 @@ Outcome in_a_stream(Scene& scene, const Kernel& first, const Work& work, const K
 /// Most work writes the first word of the output, so the result tells the order of the three.
 struct Sandwich {
   explicit Sandwich(const Sample& sample)
-      : work{sample.make(scene)},
-        first{mix(scene.out(), 1)},
-        last{mix(scene.out(), 2)},
-        expected{in_a_stream(scene, first, *work, last)} {}
+      : work{sample.make(fixture)},
+        first{mix(fixture.out(), 1)},
+        last{mix(fixture.out(), 2)},
+        expected{in_a_stream(fixture, first, *work, last)} {}
 
   void expect_done_by(CUgraph graph) {
-    expect_same(scene.observe(instantiate(graph), work->at_gate), expected,
+    expect_same(fixture.observe(instantiate(graph), work->at_gate), expected,
                 "the graph differs from the same work in a stream");
   }
 
-  Scene scene;
+  DriverFixture fixture;
   std::unique_ptr<Work> work;
   Kernel first;
   Kernel last;
@@ -49,7 +50,7 @@ CELL(driver, add,
   const Nodes before{add(graph, s.first)};
   CUgraphNode node{};
   {
-    const std::unique_ptr<Work> passing = cell[sample_axis].make(s.scene);
+    const std::unique_ptr<Work> passing = cell[sample_axis].make(s.fixture);
     node = (cell[add_call].value ? add : add_generic)(graph, *passing, before);
   }
   add(graph, s.last, {node});
@@ -69,11 +70,11 @@ CELL(driver, capture_to_graph,
   const Graph graph = new_graph();
   const Nodes before{add(graph, s.first)};
   const auto capture = [&] {
-    Capture scope{s.scene.stream(), graph, before};
-    issue(*s.work, s.scene.stream());
+    Capture scope{s.fixture.stream(), graph, before};
+    issue(*s.work, s.fixture.stream());
     scope.end();
   };
-  expect_same(s.scene.observe(capture), s.scene.observe([] {}), "capturing ran the work");
+  expect_same(s.fixture.observe(capture), s.fixture.observe([] {}), "capturing ran the work");
 
   Nodes added = nodes_of(graph);
   std::erase(added, before[0]);
@@ -123,13 +124,13 @@ CELL(driver, disable,
     s.work->update_typed(exec, node);
     s.work->update_generic(exec, node);
     EXPECT_EQ(is_enabled(), 0U);
-    const Outcome without = s.scene.observe(instantiate(mix_chain(s.scene.out(), {1, 2})));
-    expect_same(s.scene.observe(exec), without, "the disabled node is not like an empty one");
+    const Outcome without = s.fixture.observe(instantiate(mix_chain(s.fixture.out(), {1, 2})));
+    expect_same(s.fixture.observe(exec), without, "the disabled node is not like an empty one");
     s.expect_done_by(graph);
     CU_OK(GraphNodeSetEnabled(exec, node, 1));
     EXPECT_EQ(is_enabled(), 1U);
   }
-  expect_same(s.scene.observe(exec, s.work->at_gate), s.expected, "the node is not as it was");
+  expect_same(s.fixture.observe(exec, s.work->at_gate), s.expected, "the node is not as it was");
 }
 
 }  // namespace

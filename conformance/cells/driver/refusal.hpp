@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "cells/driver/scene.hpp"
+#include "cells/driver/fixture.hpp"
 
 namespace cts::raw {
 
@@ -17,10 +17,10 @@ class Attempt {
   void ready();
   [[nodiscard]] bool graph_is_intact() const;
   /// A kernel for any node that the case needs.
-  [[nodiscard]] Kernel kernel() const { return store(scene.word(), 1); }
+  [[nodiscard]] Kernel kernel() const { return store(fixture.word(), 1); }
 
   const bool bad;  ///< Whether to break the rule.
-  Scene scene;
+  DriverFixture fixture;
   const Graph graph = new_graph();
 
  private:

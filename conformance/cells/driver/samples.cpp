@@ -5,56 +5,56 @@
 namespace cts::raw {
 namespace {
 
-Kernel report_kernel(Scene& scene) {
-  Kernel kernel{"report_shape", {scene.out(), 7U}};
+Kernel report_kernel(DriverFixture& fixture) {
+  Kernel kernel{"report_shape", {fixture.out(), 7U}};
   kernel.grid = {2, 2, 1};
   kernel.block = {4, 2, 1};
   return kernel;
 }
 
-Kernel transform_kernel(Scene& scene) {
-  Kernel kernel{"transform", {scene.out(), scene.in(), 100U, 1U}};
+Kernel transform_kernel(DriverFixture& fixture) {
+  Kernel kernel{"transform", {fixture.out(), fixture.in(), 100U, 1U}};
   kernel.block.x = 32;
   return kernel;
 }
 
-Kernel packed_kernel(Scene& scene) {
-  Kernel kernel = transform_kernel(scene);
+Kernel packed_kernel(DriverFixture& fixture) {
+  Kernel kernel = transform_kernel(fixture);
   kernel.packed = true;
   return kernel;
 }
 
-Kernel context_free_kernel(Scene& scene) {
-  Kernel kernel = transform_kernel(scene);
+Kernel context_free_kernel(DriverFixture& fixture) {
+  Kernel kernel = transform_kernel(fixture);
   kernel.context_free = true;
   return kernel;
 }
 
-Kernel shared_kernel(Scene& scene) {
-  Kernel kernel = transform_kernel(scene);
+Kernel shared_kernel(DriverFixture& fixture) {
+  Kernel kernel = transform_kernel(fixture);
   kernel.name = "transform_shared";
   kernel.shared_bytes = 64;
   return kernel;
 }
 
-Kernel cluster_kernel(Scene& scene) {
-  Kernel kernel = report_kernel(scene);
+Kernel cluster_kernel(DriverFixture& fixture) {
+  Kernel kernel = report_kernel(fixture);
   kernel.attribute(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).clusterDim = {2, 1, 1};
   kernel.attribute(CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE)
       .clusterSchedulingPolicyPreference = CU_CLUSTER_SCHEDULING_POLICY_SPREAD;
   return kernel;
 }
 
-Kernel cooperative_kernel(Scene& scene) {
-  Kernel kernel = report_kernel(scene);
+Kernel cooperative_kernel(DriverFixture& fixture) {
+  Kernel kernel = report_kernel(fixture);
   kernel.name = "report_launch";
   kernel.attribute(CU_LAUNCH_ATTRIBUTE_COOPERATIVE).cooperative = 1;
   return kernel;
 }
 
 // With every attribute that is only a hint, so that an edit can put each one back.
-Kernel hinted_kernel(Scene& scene) {
-  Kernel kernel = transform_kernel(scene);
+Kernel hinted_kernel(DriverFixture& fixture) {
+  Kernel kernel = transform_kernel(fixture);
   kernel.attribute(CU_LAUNCH_ATTRIBUTE_PRIORITY);
   kernel.attribute(CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW);
   kernel.attribute(CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN);
@@ -63,13 +63,21 @@ Kernel hinted_kernel(Scene& scene) {
   return kernel;
 }
 
-Copy device_copy(Scene& scene) { return {scene.out(), scene.in(), 256}; }
-Copy unified_copy(Scene& scene) { return {scene.out().unified(), scene.in().unified(), 256}; }
-Copy upload_copy(Scene& scene) { return {scene.out(), scene.in("pinned"), 256}; }
-Copy download_copy(Scene& scene) { return {scene.out("pinned"), scene.in(), 256}; }
-Copy host_copy(Scene& scene) { return {scene.out("pinned"), scene.in("pinned"), 256}; }
-Copy pageable_upload(Scene& scene) { return {scene.out(), scene.in("pageable"), 256}; }
-Copy pageable_download(Scene& scene) { return {scene.out("pageable"), scene.in(), 256}; }
+Copy device_copy(DriverFixture& fixture) { return {fixture.out(), fixture.in(), 256}; }
+Copy unified_copy(DriverFixture& fixture) {
+  return {fixture.out().unified(), fixture.in().unified(), 256};
+}
+Copy upload_copy(DriverFixture& fixture) { return {fixture.out(), fixture.in("pinned"), 256}; }
+Copy download_copy(DriverFixture& fixture) { return {fixture.out("pinned"), fixture.in(), 256}; }
+Copy host_copy(DriverFixture& fixture) {
+  return {fixture.out("pinned"), fixture.in("pinned"), 256};
+}
+Copy pageable_upload(DriverFixture& fixture) {
+  return {fixture.out(), fixture.in("pageable"), 256};
+}
+Copy pageable_download(DriverFixture& fixture) {
+  return {fixture.out("pageable"), fixture.in(), 256};
+}
 
 Copy box_copy(const Place& dst, const Place& src, std::size_t height, std::size_t depth) {
   Copy copy{dst, src, 24};
@@ -80,9 +88,9 @@ Copy box_copy(const Place& dst, const Place& src, std::size_t height, std::size_
   return copy;
 }
 
-Copy row_copy(Scene& scene) { return box_copy(scene.out(), scene.in(), 1, 1); }
-Copy plane_copy(Scene& scene) { return box_copy(scene.out(), scene.in(), 4, 1); }
-Copy volume_copy(Scene& scene) { return box_copy(scene.out(), scene.in(), 4, 3); }
+Copy row_copy(DriverFixture& fixture) { return box_copy(fixture.out(), fixture.in(), 1, 1); }
+Copy plane_copy(DriverFixture& fixture) { return box_copy(fixture.out(), fixture.in(), 4, 1); }
+Copy volume_copy(DriverFixture& fixture) { return box_copy(fixture.out(), fixture.in(), 4, 3); }
 
 Copy array_copy(const Place& dst, const Place& src, std::size_t height) {
   Copy copy{dst, src, 24};
@@ -91,56 +99,68 @@ Copy array_copy(const Place& dst, const Place& src, std::size_t height) {
   return copy;
 }
 
-Copy row_to_array(Scene& scene) { return array_copy(scene.out("array"), scene.in(), 1); }
-Copy plane_to_array(Scene& scene) { return array_copy(scene.out("array"), scene.in(), 4); }
-Copy plane_from_array(Scene& scene) { return array_copy(scene.out(), scene.in("array"), 4); }
+Copy row_to_array(DriverFixture& fixture) {
+  return array_copy(fixture.out("array"), fixture.in(), 1);
+}
+Copy plane_to_array(DriverFixture& fixture) {
+  return array_copy(fixture.out("array"), fixture.in(), 4);
+}
+Copy plane_from_array(DriverFixture& fixture) {
+  return array_copy(fixture.out(), fixture.in("array"), 4);
+}
 
-Fill byte_fill(Scene& scene) { return {scene.out(), 0x5A, 1, 64}; }
-Fill half_fill(Scene& scene) { return {scene.out(), 0x5A6B, 2, 64}; }
-Fill word_fill(Scene& scene) { return {scene.out(), 0x5A6B7C8D, 4, 64}; }
+Fill byte_fill(DriverFixture& fixture) { return {fixture.out(), 0x5A, 1, 64}; }
+Fill half_fill(DriverFixture& fixture) { return {fixture.out(), 0x5A6B, 2, 64}; }
+Fill word_fill(DriverFixture& fixture) { return {fixture.out(), 0x5A6B7C8D, 4, 64}; }
 
-Fill plane_fill(Scene& scene) {
-  Fill fill{scene.out(), 0x5A, 2, 12};
+Fill plane_fill(DriverFixture& fixture) {
+  Fill fill{fixture.out(), 0x5A, 2, 12};
   fill.pitch = 64;
   fill.height = 4;
   return fill;
 }
 
-Callback host_callback(Scene& scene) { return {add_one, scene.out("pageable").pointer()}; }
+Callback host_callback(DriverFixture& fixture) {
+  return {add_one, fixture.out("pageable").pointer()};
+}
 
-EventRecord event_record(Scene& scene) { return EventRecord{scene.event(0)}; }
+EventRecord event_record(DriverFixture& fixture) { return EventRecord{fixture.event(0)}; }
 
-EventWait event_wait(Scene& scene) {
-  EventWait wait{scene.gate_event()};
+EventWait event_wait(DriverFixture& fixture) {
+  EventWait wait{fixture.gate_event()};
   wait.at_gate = AtGate::stops;
   return wait;
 }
 
-Batch narrow_writes(Scene& scene) {
-  return Batch{{Batch::write32(scene.out(), 1), Batch::barrier(CU_STREAM_MEMORY_BARRIER_TYPE_SYS),
-                Batch::write32(scene.out().plus(8), 2)}};
+Batch narrow_writes(DriverFixture& fixture) {
+  return Batch{{Batch::write32(fixture.out(), 1), Batch::barrier(CU_STREAM_MEMORY_BARRIER_TYPE_SYS),
+                Batch::write32(fixture.out().plus(8), 2)}};
 }
 
-Batch wide_write(Scene& scene) { return Batch{{Batch::write64(scene.out(), 0x1'0000'0002)}}; }
+Batch wide_write(DriverFixture& fixture) {
+  return Batch{{Batch::write64(fixture.out(), 0x1'0000'0002)}};
+}
 
-Batch gate_wait(Scene& scene) {
-  Batch wait{{Batch::wait32(scene.gate_high(), Scene::gate_open, CU_STREAM_WAIT_VALUE_AND)}};
+Batch gate_wait(DriverFixture& fixture) {
+  Batch wait{
+      {Batch::wait32(fixture.gate_high(), DriverFixture::gate_open, CU_STREAM_WAIT_VALUE_AND)}};
   wait.at_gate = AtGate::stops;
   return wait;
 }
 
-Batch low_gate_wait(Scene& scene) {
-  Batch wait{{Batch::wait32(scene.gate_low(), Scene::gate_open, CU_STREAM_WAIT_VALUE_GEQ)}};
+Batch low_gate_wait(DriverFixture& fixture) {
+  Batch wait{
+      {Batch::wait32(fixture.gate_low(), DriverFixture::gate_open, CU_STREAM_WAIT_VALUE_GEQ)}};
   wait.at_gate = AtGate::stops;
   return wait;
 }
 
-Child chain_child(Scene& scene) { return Child{mix_chain(scene.out(), {1, 2})}; }
+Child chain_child(DriverFixture& fixture) { return Child{mix_chain(fixture.out(), {1, 2})}; }
 
 template <auto Make>
-std::unique_ptr<Work> boxed(Scene& scene) {
+std::unique_ptr<Work> boxed(DriverFixture& fixture) {
   // Not make_unique, which would need to move the work and be instantiated for each type.
-  return std::unique_ptr<Work>{new auto(Make(scene))};  // NOLINT(modernize-make-unique)
+  return std::unique_ptr<Work>{new auto(Make(fixture))};  // NOLINT(modernize-make-unique)
 }
 
 }  // namespace

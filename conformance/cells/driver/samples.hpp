@@ -5,20 +5,20 @@
 #include <string_view>
 #include <vector>
 
-#include "cells/driver/scene.hpp"
+#include "cells/driver/fixture.hpp"
 
 namespace cts::raw {
 
 struct Sample {
   std::string_view name;
   CUgraphNodeType type;
-  std::unique_ptr<Work> (*make)(Scene& scene);
+  std::unique_ptr<Work> (*make)(DriverFixture& fixture);
   std::vector<Capability> needs{};
 
   [[nodiscard]] bool can_be_disabled() const;
   /// Whether it may stand in a conditional body, or in a graph for device launch.
   [[nodiscard]] bool runs_on_device() const;
-  /// Whether it waits at the scene's gate, and does nothing else.
+  /// Whether it waits at the fixture's gate, and does nothing else.
   [[nodiscard]] bool waits() const;
 };
 

@@ -8,7 +8,7 @@
 namespace cts::raw {
 namespace {
 
-/// Two timelines at 10, and a scene that waits for them no longer than it lives.
+/// Two timelines at 10, and a fixture that waits for them no longer than it lives.
 struct Timelines {
   using Imported = Owned<CUexternalSemaphore, &graphlet::Driver::DestroyExternalSemaphore>;
 
@@ -23,7 +23,7 @@ struct Timelines {
 
   std::array<Semaphore, 2> host{Semaphore{10}, Semaphore{10}};
   std::array<Imported, 2> device{Imported{host[0].import()}, Imported{host[1].import()}};
-  Scene scene;
+  DriverFixture fixture;
 };
 
 /// A value for each timeline, or zero to leave it out.
@@ -49,20 +49,20 @@ struct SemaphoreNode {
   /// A signal must reach exactly the targets. A wait must hold until they are reached, and no
   /// longer.
   void expect_done_by(CUgraphExec exec, Timelines& timelines, const Targets& targets) const {
-    CU_OK(GraphLaunch(exec, timelines.scene.stream()));
-    if (signals()) timelines.scene.finish();
+    CU_OK(GraphLaunch(exec, timelines.fixture.stream()));
+    if (signals()) timelines.fixture.finish();
     for (std::size_t i = 0; i < targets.size(); ++i) {
       if (signals()) {
         EXPECT_EQ(timelines.host[i].value(), targets[i] != 0 ? targets[i] : 10) << "timeline " << i;
       } else if (targets[i] != 0) {
         timelines.host[i].signal(targets[i] - 1);
-        EXPECT_TRUE(timelines.scene.is_stopped(AtGate::stops)) << "no wait for timeline " << i;
+        EXPECT_TRUE(timelines.fixture.is_stopped(AtGate::stops)) << "no wait for timeline " << i;
         timelines.host[i].signal(targets[i]);
       }
     }
-    EXPECT_FALSE(timelines.scene.is_stopped(AtGate::passes)) << "it waits for something else";
+    EXPECT_FALSE(timelines.fixture.is_stopped(AtGate::passes)) << "it waits for something else";
     timelines.release();
-    timelines.scene.finish();
+    timelines.fixture.finish();
   }
 
   [[nodiscard]] bool signals() const { return type == CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL; }
@@ -73,23 +73,23 @@ const Axis<SemaphoreNode> semaphore_node{"node",
                                           {"semaphore_wait", CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT}}};
 
 // Each makes the only node of a graph. The setters start from `other`.
-using MakeNode = void (*)(const Scene&, CUgraph graph, const Work& work, const Work& other);
+using MakeNode = void (*)(const DriverFixture&, CUgraph graph, const Work& work, const Work& other);
 // clang-format off
 const Axis<Named<MakeNode>> made_by{"call", {
-    {"add_typed", [](const Scene&, CUgraph graph, const Work& work, const Work&) {
+    {"add_typed", [](const DriverFixture&, CUgraph graph, const Work& work, const Work&) {
        CUgraphNode node{};
        EXPECT_RESULT(work.add_typed(&node, graph, {}), CUDA_SUCCESS);
      }},
-    {"add_generic", [](const Scene&, CUgraph graph, const Work& work, const Work&) { add(graph, work); }},
-    {"set_typed", [](const Scene&, CUgraph graph, const Work& work, const Work& other) {
+    {"add_generic", [](const DriverFixture&, CUgraph graph, const Work& work, const Work&) { add(graph, work); }},
+    {"set_typed", [](const DriverFixture&, CUgraph graph, const Work& work, const Work& other) {
        EXPECT_RESULT(work.set_typed(add(graph, other)), CUDA_SUCCESS);
      }},
-    {"set_generic", [](const Scene&, CUgraph graph, const Work& work, const Work& other) {
+    {"set_generic", [](const DriverFixture&, CUgraph graph, const Work& work, const Work& other) {
        EXPECT_RESULT(work.set_generic(add(graph, other)), CUDA_SUCCESS);
      }},
-    {"capture_to_graph", [](const Scene& scene, CUgraph graph, const Work& work, const Work&) {
-       Capture capture{scene.stream(), graph};
-       issue(work, scene.stream());
+    {"capture_to_graph", [](const DriverFixture& fixture, CUgraph graph, const Work& work, const Work&) {
+       Capture capture{fixture.stream(), graph};
+       issue(work, fixture.stream());
        capture.end();
      }},
 }};
@@ -100,7 +100,7 @@ CELL(driver, semaphore, matrix(semaphore_node, made_by).checks(rule::parameters_
   const SemaphoreNode& kind = cell[semaphore_node];
   const auto work = kind.make(timelines, {20, 30});
   const Graph graph = new_graph();
-  cell[made_by].value(timelines.scene, graph, *work, *kind.make(timelines, {15, 0}));
+  cell[made_by].value(timelines.fixture, graph, *work, *kind.make(timelines, {15, 0}));
 
   CUgraphNode node = nodes_of(graph).at(0);
   EXPECT_EQ(type_of(node), kind.type);
@@ -120,11 +120,11 @@ CELL(driver, update_semaphore,
   const Route& route = cell[route_axis];
   const Setting& setting = setting_named(route.needs_child ? "child" : "alone");
   const Targets old_targets{20, 0};
-  const Built built = setting.build(timelines.scene, *kind.make(timelines, old_targets));
+  const Built built = setting.build(timelines.fixture, *kind.make(timelines, old_targets));
   const Exec exec = instantiate(built.graph);
 
   const auto work = kind.make(timelines, cell[new_targets].value);
-  const bool accepted = judge(cell, route.update(timelines.scene, setting, built, exec, *work));
+  const bool accepted = judge(cell, route.update(timelines.fixture, setting, built, exec, *work));
   kind.expect_done_by(exec, timelines, accepted ? cell[new_targets].value : old_targets);
 }
 

@@ -90,11 +90,11 @@ const Axis<Named<CUgraphEdgeData>> edge_kind{"edge", {
 
 CELL(driver, edge_data,
      matrix(edge_kind).needs(!edge_kind.is("ordinary"), Capability::programmatic_edges)) {
-  const Scene scene;
+  const DriverFixture fixture;
   const CUgraphEdgeData data = cell[edge_kind].value;
   const Graph graph = new_graph();
-  CUgraphNode from = add(graph, store(scene.word(0), 1));
-  const Kernel second = store(scene.word(1), 2);
+  CUgraphNode from = add(graph, store(fixture.word(0), 1));
+  const Kernel second = store(fixture.word(1), 2);
   CUgraphNodeParams params = second.params();
   CUgraphNode to{};
   CU_OK(GraphAddNode(&to, graph, &from, &data, 1, &params));
@@ -113,38 +113,38 @@ CELL(driver, edge_data,
     EXPECT_EQ(each.type, data.type);
   }
 
-  scene.run(graph);
-  EXPECT_EQ(scene.read(0) + scene.read(1), 3U);
+  fixture.run(graph);
+  EXPECT_EQ(fixture.read(0) + fixture.read(1), 3U);
   CU_OK(GraphRemoveDependencies(graph, &from, &to, &data, 1));
   EXPECT_EQ(edge_count(graph), 0U);
 }
 
 CELL(driver, edges_decide_the_order, matrix()) {
-  const Scene scene;
+  const DriverFixture fixture;
   const Graph graph = new_graph();
-  CUgraphNode one = add(graph, mix(scene.word(), 1));
-  CUgraphNode two = add(graph, mix(scene.word(), 2));
+  CUgraphNode one = add(graph, mix(fixture.word(), 1));
+  CUgraphNode two = add(graph, mix(fixture.word(), 2));
   link(graph, two, one);
-  scene.run(graph);
-  EXPECT_EQ(scene.read(), (2U * 31) + 1);
+  fixture.run(graph);
+  EXPECT_EQ(fixture.read(), (2U * 31) + 1);
 
   CU_OK(GraphRemoveDependencies(graph, &two, &one, nullptr, 1));
   link(graph, one, two);
   CU_OK(GraphAddDependencies(graph, nullptr, nullptr, nullptr, 0));
-  scene.write(0, 0);
-  scene.run(graph);
-  EXPECT_EQ(scene.read(), (1U * 31) + 2);
+  fixture.write(0, 0);
+  fixture.run(graph);
+  EXPECT_EQ(fixture.read(), (1U * 31) + 2);
 }
 
 CELL(driver, empty_node_orders, matrix()) {
-  const Scene scene;
+  const DriverFixture fixture;
   const Graph graph = new_graph();
-  CUgraphNode slow = add(graph, Kernel{"signal_then_store", {scene.word(0), 42U, delay_ns}});
-  CUgraphNode barrier = add_empty(graph, {slow, add(graph, store(scene.word(2), 1))});
-  add(graph, copy_word(scene.word(1), scene.word(0)), {barrier});
+  CUgraphNode slow = add(graph, Kernel{"signal_then_store", {fixture.word(0), 42U, delay_ns}});
+  CUgraphNode barrier = add_empty(graph, {slow, add(graph, store(fixture.word(2), 1))});
+  add(graph, copy_word(fixture.word(1), fixture.word(0)), {barrier});
   EXPECT_EQ(type_of(barrier), CU_GRAPH_NODE_TYPE_EMPTY);
-  scene.run(graph);
-  EXPECT_EQ(scene.read(1), 42U);
+  fixture.run(graph);
+  EXPECT_EQ(fixture.read(1), 42U);
 }
 
 CELL(driver, destroy_node, matrix().checks(rule::destroyed_node_takes_its_edges)) {
@@ -156,10 +156,10 @@ CELL(driver, destroy_node, matrix().checks(rule::destroyed_node_takes_its_edges)
 }
 
 CELL(driver, clone_is_deep, matrix().checks(rule::clone_is_independent)) {
-  const Scene scene;
+  const DriverFixture fixture;
   Graph graph = new_graph();
-  CUgraphNode first = add(graph, mix(scene.word(), 1));
-  CUgraphNode child = add(graph, Child{graph_of(mix(scene.word(), 2))}, {first});
+  CUgraphNode first = add(graph, mix(fixture.word(), 1));
+  CUgraphNode child = add(graph, Child{graph_of(mix(fixture.word(), 2))}, {first});
   const Graph clone = clone_of(graph);
   CUgraphNode first_clone{};
   CUgraphNode child_clone{};
@@ -168,28 +168,28 @@ CELL(driver, clone_is_deep, matrix().checks(rule::clone_is_independent)) {
   EXPECT_NE(first_clone, first);
   EXPECT_TRUE(dependencies_of(child_clone) == Nodes{first_clone});
 
-  EXPECT_RESULT(mix(scene.word(), 7).set_typed(first), CUDA_SUCCESS);
-  EXPECT_RESULT(mix(scene.word(), 8).set_generic(first), CUDA_SUCCESS);
-  EXPECT_RESULT(mix(scene.word(), 9).set_typed(nodes_of(graph_in(child)).at(0)), CUDA_SUCCESS);
+  EXPECT_RESULT(mix(fixture.word(), 7).set_typed(first), CUDA_SUCCESS);
+  EXPECT_RESULT(mix(fixture.word(), 8).set_generic(first), CUDA_SUCCESS);
+  EXPECT_RESULT(mix(fixture.word(), 9).set_typed(nodes_of(graph_in(child)).at(0)), CUDA_SUCCESS);
   graph = {};
-  scene.run(clone);
-  EXPECT_EQ(scene.read(), (1U * 31) + 2);
+  fixture.run(clone);
+  EXPECT_EQ(fixture.read(), (1U * 31) + 2);
 }
 
 CELL(driver, child_is_a_copy, matrix().checks(rule::child_is_copied)) {
-  const Scene scene;
-  const Child source{graph_of(store(scene.word(0), 1))};
+  const DriverFixture fixture;
+  const Child source{graph_of(store(fixture.word(0), 1))};
   const Graph parent = new_graph();
   CUgraphNode child = add(parent, source);
   CUgraphNode original = nodes_of(source.graph).at(0);
-  EXPECT_RESULT(store(scene.word(0), 2).set_typed(original), CUDA_SUCCESS);
-  EXPECT_RESULT(store(scene.word(0), 3).set_generic(original), CUDA_SUCCESS);
-  add(source.graph, store(scene.word(1), 1));
-  add(graph_in(child), store(scene.word(2), 1));
-  scene.run(parent);
-  EXPECT_EQ(scene.read(0), 1U) << "the child shares its nodes with the source";
-  EXPECT_EQ(scene.read(1), 0U) << "an edit of the source reached the child";
-  EXPECT_EQ(scene.read(2), 1U) << "an edit of the child was lost";
+  EXPECT_RESULT(store(fixture.word(0), 2).set_typed(original), CUDA_SUCCESS);
+  EXPECT_RESULT(store(fixture.word(0), 3).set_generic(original), CUDA_SUCCESS);
+  add(source.graph, store(fixture.word(1), 1));
+  add(graph_in(child), store(fixture.word(2), 1));
+  fixture.run(parent);
+  EXPECT_EQ(fixture.read(0), 1U) << "the child shares its nodes with the source";
+  EXPECT_EQ(fixture.read(1), 0U) << "an edit of the source reached the child";
+  EXPECT_EQ(fixture.read(2), 1U) << "an edit of the child was lost";
 }
 
 const Axis<Named<CUresult (*)(CUgraph)>> embedded_use{
@@ -199,17 +199,17 @@ const Axis<Named<CUresult (*)(CUgraph)>> embedded_use{
 
 CELL(driver, embedded_graph,
      matrix(embedded_use).open(always(), "the documentation does not say what else it is for")) {
-  const Scene scene;
-  const Graph parent = graph_of(Child{mix_chain(scene.word(), {1, 2})});
+  const DriverFixture fixture;
+  const Graph parent = graph_of(Child{mix_chain(fixture.word(), {1, 2})});
   judge(cell, cell[embedded_use].value(graph_in(nodes_of(parent).at(0))));
-  scene.run(parent);
-  EXPECT_EQ(scene.read(), (1U * 31) + 2);
+  fixture.run(parent);
+  EXPECT_EQ(fixture.read(), (1U * 31) + 2);
 }
 
 CELL(driver, kernel_attributes,
      matrix().needs(Capability::clusters).checks(rule::parameters_read_back)) {
-  Scene scene;
-  Kernel kernel{"report_shape", {scene.out(), 0U}};
+  DriverFixture fixture;
+  Kernel kernel{"report_shape", {fixture.out(), 0U}};
   kernel.grid.x = 4;
   const Graph copied = graph_of(kernel);
   kernel.attribute(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).clusterDim = {2, 1, 1};
@@ -225,22 +225,22 @@ CELL(driver, kernel_attributes,
     CU_OK(GraphKernelNodeGetAttribute(node, CU_LAUNCH_ATTRIBUTE_PRIORITY, &value));
     EXPECT_EQ(value.priority, -1);
   }
-  const Outcome direct = scene.observe([&] { issue(kernel, scene.stream()); });
-  expect_same(scene.observe(instantiate(copied)), direct, "the copied attributes have no effect");
+  const Outcome direct = fixture.observe([&] { issue(kernel, fixture.stream()); });
+  expect_same(fixture.observe(instantiate(copied)), direct, "the copied attributes have no effect");
 }
 
 const Axis<Named<unsigned>> dot_detail{
     "detail", {{"plain", 0}, {"verbose", CU_GRAPH_DEBUG_DOT_FLAGS_VERBOSE}}};
 
 CELL(driver, dot, matrix(dot_detail)) {
-  const Scene scene;
+  const DriverFixture fixture;
   std::string path = std::filesystem::temp_directory_path() / "graphlet-XXXXXX";
   const int file = mkstemp(path.data());
   ASSERT_NE(file, -1) << "cannot create " << path;
   close(file);
   after_cell([path] { std::remove(path.c_str()); });
 
-  const Graph graph = mix_chain(scene.word(), {1, 2});
+  const Graph graph = mix_chain(fixture.word(), {1, 2});
   CU_OK(GraphDebugDotPrint(graph, path.c_str(), cell[dot_detail].value));
   std::ifstream in{path};
   const std::string text{std::istreambuf_iterator<char>{in}, {}};

@@ -34,17 +34,17 @@ struct Heir {
 };
 
 // clang-format off
-const Axis<Named<Heir (*)(const Scene&, Graph&)>> heir_axis{"held_by", {
-    {"graph", [](const Scene&, Graph& graph) { return Heir{std::move(graph)}; }},
-    {"clone", [](const Scene&, Graph& graph) {
+const Axis<Named<Heir (*)(const DriverFixture&, Graph&)>> heir_axis{"held_by", {
+    {"graph", [](const DriverFixture&, Graph& graph) { return Heir{std::move(graph)}; }},
+    {"clone", [](const DriverFixture&, Graph& graph) {
        Heir heir;
        CU_OK(GraphClone(heir.graph.out(), graph));
        return heir;
      }},
-    {"parent", [](const Scene&, Graph& graph) { return Heir{graph_of(Child{std::move(graph)})}; }},
-    {"executable", [](const Scene&, Graph& graph) { return Heir{.exec = instantiate(graph)}; }},
-    {"updated_executable", [](const Scene& scene, Graph& graph) {
-       Heir heir{.exec = instantiate(graph_of(store(scene.word(), 2)))};
+    {"parent", [](const DriverFixture&, Graph& graph) { return Heir{graph_of(Child{std::move(graph)})}; }},
+    {"executable", [](const DriverFixture&, Graph& graph) { return Heir{.exec = instantiate(graph)}; }},
+    {"updated_executable", [](const DriverFixture& fixture, Graph& graph) {
+       Heir heir{.exec = instantiate(graph_of(store(fixture.word(), 2)))};
        EXPECT_RESULT(try_update(heir.exec, graph), CUDA_SUCCESS);
        return heir;
      }},
@@ -58,11 +58,11 @@ Graph holding(Graph graph, CUuserObject object) {
 }
 
 CELL(driver, user_object_lifetime, matrix(heir_axis).checks(rule::graph_owns_references)) {
-  const Scene scene;
-  Graph graph = graph_of(store(scene.word(), 1));
+  const DriverFixture fixture;
+  Graph graph = graph_of(store(fixture.word(), 1));
   const Counted object;
   graph = holding(std::move(graph), object);
-  Heir heir = cell[heir_axis].value(scene, graph);
+  Heir heir = cell[heir_axis].value(fixture, graph);
   graph = {};
   EXPECT_TRUE(object.is_alive());
   heir = {};
@@ -73,20 +73,20 @@ const Axis<Named<bool>> superseded_by{"after", {{"destroy", false}, {"update", t
 
 CELL(driver, user_object_outlives_launch,
      matrix(superseded_by).checks(rule::launch_outlives_executable)) {
-  const Scene scene;
-  const Kernel slow{"signal_then_store", {scene.mapped_word(), 1U, 25 * delay_ns}};
+  const DriverFixture fixture;
+  const Kernel slow{"signal_then_store", {fixture.mapped_word(), 1U, 25 * delay_ns}};
   Graph graph = graph_of(slow);
   const Counted object;
   Exec exec = instantiate(holding(std::move(graph), object));
-  CU_OK(GraphLaunch(exec, scene.stream()));
+  CU_OK(GraphLaunch(exec, fixture.stream()));
   if (cell[superseded_by].value) {
     EXPECT_RESULT(try_update(exec, graph_of(slow)), CUDA_SUCCESS);
   } else {
     exec = {};
   }
-  EXPECT_TRUE(object.is_alive() || scene.read_mapped() == 1)
+  EXPECT_TRUE(object.is_alive() || fixture.read_mapped() == 1)
       << "destroyed before its launch finished";
-  scene.finish();
+  fixture.finish();
   EXPECT_TRUE(object.is_destroyed_once());
 }
 

@@ -26,7 +26,7 @@ struct Place {
   operator CUdeviceptr() const { return address; }
 };
 
-/// What work does at the closed gate of a Scene.
+/// What work does at the closed gate of a DriverFixture.
 enum class AtGate { ignores, passes, stops };
 
 /// "Typed" calls are those of one node type, as cuGraphAddKernelNode is. The generic ones, such as

@@ -34,7 +34,7 @@ void store_on_host(void* word) {
 
 Bench::Bench(std::string_view null_stream_for)
     : null_stream_for_{null_stream_for},
-      stream_{null_stream_for.empty() ? scene.stream() : CU_STREAM_PER_THREAD},
+      stream_{null_stream_for.empty() ? fixture.stream() : CU_STREAM_PER_THREAD},
       memory_{.address = bench_memory(), .size = sizeof(BenchWords)} {
   host_word = 0;
   const std::string bytes = as_bytes(initial_words());

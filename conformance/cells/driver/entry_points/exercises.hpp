@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "cells/driver/scene.hpp"
+#include "cells/driver/fixture.hpp"
 #include "harness/storage.hpp"
 
 namespace cts::raw {
@@ -37,7 +37,7 @@ class Bench {
   /// Launches first.
   void expect_launch(CUgraphExec exec, std::uint32_t value) const;
 
-  Scene scene;
+  DriverFixture fixture;
 
  private:
   std::string_view null_stream_for_;

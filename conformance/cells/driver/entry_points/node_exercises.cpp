@@ -48,22 +48,24 @@ TwoWorks two_children(Bench& b) {
 
 TwoWorks two_callbacks(Bench& b) {
   return two_works(host_store, [&b](CUgraphExec exec) {
-    b.scene.run(exec);
+    b.fixture.run(exec);
     EXPECT_EQ(host_word, 2U);
   });
 }
 
 TwoWorks two_records(Bench& b) {
   return two_works(
-      [&](std::uint32_t n) { return EventRecord{b.scene.event(n - 1)}; },
-      [&b](CUgraphExec exec) { EXPECT_EQ(b.scene.observe(exec).signals, "record event 1;"); });
+      [&](std::uint32_t n) { return EventRecord{b.fixture.event(n - 1)}; },
+      [&b](CUgraphExec exec) { EXPECT_EQ(b.fixture.observe(exec).signals, "record event 1;"); });
 }
 
 TwoWorks two_waits(Bench& b) {
   return two_works(
-      [&](std::uint32_t n) { return EventWait{n == 1 ? b.scene.event(0) : b.scene.gate_event()}; },
+      [&](std::uint32_t n) {
+        return EventWait{n == 1 ? b.fixture.event(0) : b.fixture.gate_event()};
+      },
       [&b](CUgraphExec exec) {
-        EXPECT_EQ(b.scene.observe(exec, AtGate::stops).signals, "stop at the gate;");
+        EXPECT_EQ(b.fixture.observe(exec, AtGate::stops).signals, "stop at the gate;");
       });
 }
 
@@ -93,7 +95,7 @@ TwoWorks two_semaphore_signals(Bench& b) {
   const auto timeline = std::make_shared<Timeline>(b.stream());
   return two_works([&](std::uint32_t value) { return timeline->work<SemaphoreSignal>(value); },
                    [&b, timeline](CUgraphExec exec) {
-                     b.scene.run(exec);
+                     b.fixture.run(exec);
                      EXPECT_EQ(timeline->host.value(), 2U);
                    });
 }
@@ -104,9 +106,9 @@ TwoWorks two_semaphore_waits(Bench& b) {
                    [&b, timeline](CUgraphExec exec) {
                      timeline->host.signal(1);
                      CU_OK(GraphLaunch(exec, b.stream()));
-                     EXPECT_TRUE(b.scene.is_stopped(AtGate::stops)) << "it did not wait";
+                     EXPECT_TRUE(b.fixture.is_stopped(AtGate::stops)) << "it did not wait";
                      timeline->host.signal(2);
-                     EXPECT_FALSE(b.scene.is_stopped(AtGate::passes)) << "it waits for more";
+                     EXPECT_FALSE(b.fixture.is_stopped(AtGate::passes)) << "it waits for more";
                    });
 }
 

@@ -63,7 +63,7 @@ void exercise_captured_callback(Bench& b) {
   const Graph graph = end_on(b);
   CU_OK(CtxSynchronize());
   EXPECT_EQ(host_word, 0U) << "the capture ran the host function";
-  b.scene.run(graph);
+  b.fixture.run(graph);
   EXPECT_EQ(host_word, 2U);
 }
 

@@ -1,4 +1,4 @@
-#include "cells/driver/scene.hpp"
+#include "cells/driver/fixture.hpp"
 
 #include <algorithm>
 #include <array>
@@ -11,14 +11,14 @@
 namespace cts::raw {
 namespace {
 
-constexpr std::size_t scene_words = 18;
+constexpr std::size_t fixture_words = 18;
 constexpr std::size_t array_row_bytes = 128;
 constexpr std::size_t noise_slack = 4096;
 
 const std::string& noise() {
   static const std::string bytes = [] {
     std::minstd_rand random;
-    std::string result(Scene::large + noise_slack, '\0');
+    std::string result(DriverFixture::large + noise_slack, '\0');
     for (char& byte : result) byte = static_cast<char>(random() >> 8U);
     return result;
   }();
@@ -46,77 +46,81 @@ void expect_same(const Outcome& actual, const Outcome& expected, std::string_vie
   if (!difference.empty()) ADD_FAILURE() << what << ": " << difference;
 }
 
-Scene::Scene()
+DriverFixture::DriverFixture()
     : stream_{main_stream()},
       side_{side_stream()},
       words_{Region{memory_type(gl::Memory::device), "words", {small}}.storage().address} {
-  constexpr std::array<std::uint32_t, scene_words> zeros{};
+  constexpr std::array<std::uint32_t, fixture_words> zeros{};
   Storage{.address = words_, .size = sizeof zeros}.write(zeros.data(), stream_);
   finish();
 }
 
 // However the cell ends, nothing may go on waiting or touch the next cell's memory.
-Scene::~Scene() {
+DriverFixture::~DriverFixture() {
   if (mapped_ != nullptr) set_gate(gate_open, gate_open);
   EXPECT_RESULT(cu().StreamSynchronize(side_), CUDA_SUCCESS);
   EXPECT_RESULT(cu().StreamSynchronize(stream_), CUDA_SUCCESS);
 }
 
-void Scene::finish() const { CU_OK(StreamSynchronize(stream_)); }
+void DriverFixture::finish() const { CU_OK(StreamSynchronize(stream_)); }
 
-void Scene::run(CUgraphExec exec) const {
+void DriverFixture::run(CUgraphExec exec) const {
   CU_OK(GraphLaunch(exec, stream_));
   finish();
 }
 
-CUdeviceptr Scene::word(std::size_t index) const {
+CUdeviceptr DriverFixture::word(std::size_t index) const {
   return words_ + (index * sizeof(std::uint32_t));
 }
 
-std::uint32_t Scene::read(std::size_t index) const {
+std::uint32_t DriverFixture::read(std::size_t index) const {
   std::uint32_t value = 0;
   Storage{.address = word(index), .size = sizeof value}.read(&value, stream_);
   finish();
   return value;
 }
 
-void Scene::write(std::size_t index, std::uint32_t value) const {
+void DriverFixture::write(std::size_t index, std::uint32_t value) const {
   Storage{.address = word(index), .size = sizeof value}.write(&value, stream_);
   finish();
 }
 
-std::uint32_t& Scene::mapped(std::size_t index) const {
+std::uint32_t& DriverFixture::mapped(std::size_t index) const {
   if (mapped_ == nullptr) {
     const Region region{memory_type(gl::Memory::pinned), "words", {small}};
     mapped_ = reinterpret_cast<std::uint32_t*>(region.storage().address);
-    std::fill_n(mapped_, scene_words - 2, 0);
-    std::fill_n(mapped_ + scene_words - 2, 2, gate_open);
+    std::fill_n(mapped_, fixture_words - 2, 0);
+    std::fill_n(mapped_ + fixture_words - 2, 2, gate_open);
   }
   return mapped_[index];
 }
 
-CUdeviceptr Scene::mapped_word(std::size_t index) const {
+CUdeviceptr DriverFixture::mapped_word(std::size_t index) const {
   return reinterpret_cast<CUdeviceptr>(&mapped(index));
 }
 
-std::uint32_t Scene::read_mapped(std::size_t index) const {
+std::uint32_t DriverFixture::read_mapped(std::size_t index) const {
   return std::atomic_ref{mapped(index)}.load();
 }
 
-void Scene::write_mapped(std::size_t index, std::uint32_t value) const {
+void DriverFixture::write_mapped(std::size_t index, std::uint32_t value) const {
   std::atomic_ref{mapped(index)}.store(value);
 }
 
-void Scene::set_gate(std::uint32_t high, std::uint32_t low) const {
-  write_mapped(scene_words - 2, high);
-  write_mapped(scene_words - 1, low);
+void DriverFixture::set_gate(std::uint32_t high, std::uint32_t low) const {
+  write_mapped(fixture_words - 2, high);
+  write_mapped(fixture_words - 1, low);
 }
 
-Place Scene::in(std::string_view kind, std::size_t bytes) { return place(kind, "input", bytes); }
+Place DriverFixture::in(std::string_view kind, std::size_t bytes) {
+  return place(kind, "input", bytes);
+}
 
-Place Scene::out(std::string_view kind, std::size_t bytes) { return place(kind, "output", bytes); }
+Place DriverFixture::out(std::string_view kind, std::size_t bytes) {
+  return place(kind, "output", bytes);
+}
 
-Place Scene::place(std::string_view kind, std::string_view label, std::size_t bytes) {
+Place DriverFixture::place(std::string_view kind, std::string_view label, std::size_t bytes) {
   const auto type = std::ranges::find(memory_types(), kind, &MemoryType::name);
   if (type == memory_types().end()) throw std::logic_error{"no memory is " + std::string{kind}};
   const Storage storage =
@@ -131,25 +135,25 @@ Place Scene::place(std::string_view kind, std::string_view label, std::size_t by
   return {storage.host ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE, storage.address};
 }
 
-CUevent Scene::event(std::size_t index) {
+CUevent DriverFixture::event(std::size_t index) {
   if (start_ == nullptr) start_ = new_event();
   while (events_.size() <= index) events_.push_back(new_event());
   return events_[index];
 }
 
-CUevent Scene::gate_event() {
+CUevent DriverFixture::gate_event() {
   if (gate_event_ == nullptr) gate_event_ = new_event();
   return gate_event_;
 }
 
-void Scene::fill(std::size_t seed) const {
+void DriverFixture::fill(std::size_t seed) const {
   for (std::size_t i = 0; i < blocks_.size(); ++i) {
     blocks_[i].second.write(noise().data() + ((331 * i) + (1999 * seed)) % noise_slack, stream_);
   }
   finish();
 }
 
-bool Scene::is_stopped(AtGate expected) const {
+bool DriverFixture::is_stopped(AtGate expected) const {
   using namespace std::chrono_literals;
   const auto patience = expected == AtGate::stops ? 500us : 2s;
   const auto deadline = std::chrono::steady_clock::now() + patience;
@@ -162,7 +166,7 @@ bool Scene::is_stopped(AtGate expected) const {
   return true;
 }
 
-Outcome Scene::observe(const std::function<void()>& launch, AtGate expected) {
+Outcome DriverFixture::observe(const std::function<void()>& launch, AtGate expected) {
   fill(0);
   // An event that the launch records ends up later than start_, and any other earlier.
   if (!events_.empty()) {
@@ -201,7 +205,7 @@ Outcome Scene::observe(const std::function<void()>& launch, AtGate expected) {
   return outcome;
 }
 
-Outcome Scene::observe(CUgraphExec exec, AtGate expected) {
+Outcome DriverFixture::observe(CUgraphExec exec, AtGate expected) {
   return observe([&] { CU_OK(GraphLaunch(exec, stream_)); }, expected);
 }
 

@@ -25,16 +25,16 @@ struct Outcome {
 void expect_same(const Outcome& actual, const Outcome& expected, std::string_view what);
 
 /// Only one may exist at a time. Ask for all places and events before the first observation.
-class Scene {
+class DriverFixture {
  public:
   /// The size of an input or an output.
   static constexpr std::size_t small = 4096;
   static constexpr std::size_t large = std::size_t{256} * 1024;
 
-  Scene();
-  ~Scene();
-  Scene(const Scene&) = delete;
-  Scene& operator=(const Scene&) = delete;
+  DriverFixture();
+  ~DriverFixture();
+  DriverFixture(const DriverFixture&) = delete;
+  DriverFixture& operator=(const DriverFixture&) = delete;
 
   [[nodiscard]] CUstream stream() const { return stream_; }
   void finish() const;
