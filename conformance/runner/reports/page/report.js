@@ -10,7 +10,7 @@ const STYLES = new Map([
   ["missing", "red"], ["known-failure", "known"], ["skip", "skip"], ["pass", "pass"],
 ]);
 const OUTCOMES = [...STYLES.keys()];
-const SIGNS = { red: "✕", lacks: "○", known: "!", skip: "–", pass: "✓" };
+const SIGNS = { red: "✕", lacks: "◇", known: "!", skip: "–", pass: "✓" };
 const PAGE_SIZE = 100;
 const MOST_ROWS = 45;
 const MOST_CAUSES = 8;
