@@ -232,8 +232,11 @@ void Expectations::judge(CellResult& cell, const DriverInfo& driver) const {
 }
 
 void Expectations::note_inheritance(CellResult& cell) const {
+  // A defect may give the very code with which a layer turns down some other call.
+  const std::string_view lacking = lacking_call(cell.cause);
   const Line* line = last_line(cell.name, [&](const Line& each) {
-    return !each.last.empty() && !each.lacks && each.describes(cell);
+    return !each.last.empty() && !each.lacks && each.describes(cell) &&
+           (lacking.empty() || has_word(each.signature, lacking));
   });
   if (line == nullptr) return;
   cell.defect = line->source;

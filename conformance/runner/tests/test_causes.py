@@ -113,6 +113,13 @@ def test_a_layer_is_told_of_a_defect_that_it_inherits(cts):
     assert "inherits" not in cts.run(cts.good, "--expectations=mine.txt", defect="abort").stdout
 
 
+@pytest.mark.parametrize(("call", "kind"), [("", "to-do"), ("cuMemAlloc gives ", "inherited")])
+def test_a_lacking_call_is_not_taken_for_a_defect_with_its_code(cts, call, kind):
+    Path("mine.txt").write_text(f'{cts.marked} 580.* fail "{call}CUDA_ERROR_NOT_SUPPORTED" why')
+    run = cts.run(f"--filter={cts.marked}", "--expectations=mine.txt", defect="cannot_allocate")
+    assert run.results["causes"][0]["kind"] == kind
+
+
 def test_the_first_results_of_format_1_still_open(cts):
     old = cts.read(cts("list"), FORMAT_1).cells
     again = cts.read(cts("merge", FORMAT_1, "--out=out"))
