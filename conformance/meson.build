@@ -88,7 +88,7 @@ endforeach
 
 # Whether the suite can see a bug, and whether random programs find one.
 foreach name, arguments : {
-  'faults': ['faults'],
+  'faults': ['faults', '--bare'],
   'faults.random': ['faults', '--random', '--count=100'],
   'random.library': ['random', '--driver=reference', '--count=1500'],
   'random.bare': ['random', '--driver=reference', '--count=1000', '--bare'],

@@ -14,8 +14,8 @@ namespace cts::faults {
 const std::vector<Fault>& all_faults() {
   static const std::vector<Fault> faults = [] {
     std::vector<Fault> all;
-    for (const auto part : {wrong_work, wrong_calls, wrong_order, wrong_waits, wrong_bookkeeping,
-                            wrong_entry_points}) {
+    for (const auto part : {wrong_work, wrong_calls, wrong_at_scale, wrong_order, wrong_waits,
+                            wrong_bookkeeping, wrong_entry_points}) {
       std::ranges::move(part(), std::back_inserter(all));
     }
     return all;

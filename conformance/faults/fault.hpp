@@ -25,6 +25,8 @@ struct Fault {
   std::function<void(graphlet::Driver&)> seed;
   /// The address of the public bug report that it imitates, if any.
   std::string_view report;
+  /// It needs a size, a count, a stream, a wait or an entry point that no random program has.
+  bool beyond_programs = false;
 };
 
 [[nodiscard]] const std::vector<Fault>& all_faults();
@@ -44,6 +46,7 @@ void install_from_environment();
 [[nodiscard]] std::vector<Fault> wrong_entry_points();
 [[nodiscard]] std::vector<Fault> wrong_work();
 [[nodiscard]] std::vector<Fault> wrong_calls();
+[[nodiscard]] std::vector<Fault> wrong_at_scale();
 [[nodiscard]] std::vector<Fault> wrong_order();
 [[nodiscard]] std::vector<Fault> wrong_waits();
 [[nodiscard]] std::vector<Fault> wrong_bookkeeping();

@@ -17,12 +17,14 @@ struct Slot {
   Listed origin;
   std::size_t rank;
   std::optional<Work> work;
+  bool was_refused = false;  ///< Its node did not take the work.
 };
 
 struct Lowering {
   std::vector<std::string> where;  ///< Each word between spaces.
   Distortion distortion;
-  std::map<CUgraphExec, std::vector<Slot>> execs;
+  std::map<CUgraphExec, std::vector<Slot>> execs;  ///< In the order of list_nodes().
+  std::map<CUgraphExec, std::map<CUgraphNode, std::ptrdiff_t>> positions;
 };
 
 Lowering& lowering = *new Lowering;
@@ -49,9 +51,8 @@ CUresult while_distorted(const std::vector<Listed>& nodes, std::span<Slot> slots
     const std::optional<Work> work = work_of(nodes[i].node);
     if (!work || nodes[i].type != slots[i].origin.type) continue;
     lower(*work, slots[i], moment);
-    if (give(*slots[i].work, nodes[i].node) == CUDA_SUCCESS) {
-      true_work.emplace_back(nodes[i].node, *work);
-    }
+    slots[i].was_refused = give(*slots[i].work, nodes[i].node) != CUDA_SUCCESS;
+    if (!slots[i].was_refused) true_work.emplace_back(nodes[i].node, *work);
   }
   const CUresult result = call();
   for (const auto& [node, work] : true_work) give(work, node);
@@ -68,8 +69,15 @@ CUresult instantiate(const CUgraphExec* exec, CUgraph graph,
   for (const Listed& node : nodes) slots.push_back({node, seen[node.type]++});
   CUresult result = while_distorted(nodes, slots, "replay", call);
   if (result != CUDA_SUCCESS) result = call();
-  if (result == CUDA_SUCCESS) lowering.execs[*exec] = std::move(slots);
-  return result;
+  if (result != CUDA_SUCCESS) return result;
+  // A nested node cannot be given its parent's allocation again, but its executable can.
+  for (const Slot& slot : slots) {
+    if (slot.work && slot.was_refused) give(*slot.work, slot.origin.node, *exec);
+  }
+  lowering.execs[*exec] = std::move(slots);
+  auto& positions = lowering.positions[*exec];
+  for (const Listed& node : nodes) positions.emplace(node.node, std::ssize(positions));
+  return CUDA_SUCCESS;
 }
 
 std::string moment_of(CUgraphExec exec, const std::string& update) {
@@ -92,8 +100,9 @@ CUresult update_node(CUgraphExec exec, CUgraphNode node, CUgraphNodeParams* para
   const auto call = [&] { return sound.GraphExecNodeSetParams(exec, node, params); };
   if (const CUresult result = call()) return result;
   std::vector<Slot>& slots = lowering.execs[exec];
-  const auto slot = std::ranges::find(slots, node, [](const Slot& s) { return s.origin.node; });
-  if (slot == slots.end()) return CUDA_SUCCESS;
+  const auto& positions = lowering.positions[exec];
+  if (!positions.contains(node)) return CUDA_SUCCESS;
+  const auto slot = slots.begin() + positions.at(node);
   if (params->type == CU_GRAPH_NODE_TYPE_GRAPH) {
     while_distorted(list_nodes(params->graph.graph), {slot + 1, slots.end()},
                     moment_of(exec, "update_child"), call);
@@ -124,6 +133,7 @@ void distort(graphlet::Driver& table, std::string_view where, Distortion distort
   table.GraphExecDestroy = [](CUgraphExec exec) {
     const std::scoped_lock lock{layer_lock};
     lowering.execs.erase(exec);
+    lowering.positions.erase(exec);
     return sound.GraphExecDestroy(exec);
   };
 }

@@ -7,6 +7,7 @@ faults_dep = declare_dependency(
     'shadow.cpp',
     'typed_calls.cpp',
     'work.cpp',
+    'wrong_at_scale.cpp',
     'wrong_bookkeeping.cpp',
     'wrong_calls.cpp',
     'wrong_entry_points.cpp',

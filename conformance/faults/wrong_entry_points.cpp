@@ -92,7 +92,7 @@ void node_update_ignores_a_module_function(Driver& cu) {
 std::vector<Fault> wrong_entry_points() {
 #define CTS_MISDIRECTED(name, call, clues) \
   Fault { #name, {call}, "driver " call " " clues, true, misdirect<name> }
-  return {
+  std::vector<Fault> faults{
       CTS_MISDIRECTED(exported_launch_aborts, "cuGraphLaunch", "entry_point by=symbol"),
       CTS_MISDIRECTED(exported_update_does_nothing, "cuGraphExecUpdate", "12000 by=symbol"),
       CTS_MISDIRECTED(per_thread_launch_uses_the_legacy_stream, "cuGraphLaunch",
@@ -110,6 +110,8 @@ std::vector<Fault> wrong_entry_points() {
        node_update_ignores_a_module_function},
   };
 #undef CTS_MISDIRECTED
+  for (Fault& fault : faults) fault.beyond_programs = true;
+  return faults;
 }
 
 }  // namespace cts::faults

@@ -1,5 +1,6 @@
 // Faults that let work start before what it must follow.
 #include <algorithm>
+#include <cstdint>
 #include <set>
 
 #include "faults/fault.hpp"
@@ -109,30 +110,73 @@ void launch_overtakes_the_last_launch(Driver& cu) {
   };
 }
 
+void join_awaits_256_dependencies(Driver& cu) {
+  rewire(cu, [](CUgraph copy) {
+    bool was_cut = false;
+    for (CUgraphNode to : nodes_of(copy)) {
+      const Nodes all = dependencies_of(to);
+      for (std::size_t i = 256; i < all.size(); ++i) was_cut |= cut(copy, all[i], to);
+    }
+    return was_cut;
+  });
+}
+
+/// A launch in that stream does not wait for its earlier work.
+template <std::uintptr_t Stream>
+void launch_overtakes_in(Driver& cu) {
+  cu.GraphLaunch = [](CUgraphExec exec, CUstream stream) {
+    return reinterpret_cast<std::uintptr_t>(stream) == Stream ? launch_overtaking(exec, stream)
+                                                              : sound.GraphLaunch(exec, stream);
+  };
+}
+
+void null_stream_launch_is_per_thread(Driver& cu) {
+  cu.GraphLaunch = [](CUgraphExec exec, CUstream stream) {
+    return sound.GraphLaunch(exec, stream == nullptr ? CU_STREAM_PER_THREAD : stream);
+  };
+}
+
 }  // namespace
 
 std::vector<Fault> wrong_order() {
+  constexpr bool beyond_programs = true;
+  const Calls launches{"cuGraphLaunch"};
 #define GRAPHLET_FAULT(function, clues, ...) \
-  Fault { #function, {"cuGraphLaunch"}, clues, true, function, __VA_ARGS__ }
+  Fault { #function, launches, clues, true, function, __VA_ARGS__ }
   return {
-      GRAPHLET_FAULT(fan_out_drops_edges_past_4_queues, "fan order",
+      GRAPHLET_FAULT(fan_out_drops_edges_past_4_queues, "many_nodes shape=fan count=300 path=typed",
                      "https://github.com/ROCm/rocm-systems/issues/11499"),
-      GRAPHLET_FAULT(kernels_past_200_read_stale_values, "large chain kernel",
-                     "https://github.com/ROCm/hip/issues/3887"),
-      GRAPHLET_FAULT(first_launch_overtakes_device_copy, "order edge",
+      GRAPHLET_FAULT(kernels_past_200_read_stale_values, "many_nodes/ node=kernel path=typed",
+                     "https://github.com/ROCm/hip/issues/3887", beyond_programs),
+      GRAPHLET_FAULT(first_launch_overtakes_device_copy,
+                     "edge_hands_over from=copy_from_device to=kernel and_event",
                      "https://github.com/ROCm/hip/issues/3882"),
-      GRAPHLET_FAULT(host_node_overtakes_large_download, "order edge host",
-                     "https://github.com/lupinemachines/lupine/pull/226"),
-      GRAPHLET_FAULT(child_of_several_roots_starts_early, "order child",
+      GRAPHLET_FAULT(host_node_overtakes_large_download,
+                     "edge_hands_over from=copy to=host bytes=66000",
+                     "https://github.com/lupinemachines/lupine/pull/226", beyond_programs),
+      GRAPHLET_FAULT(child_of_several_roots_starts_early,
+                     "many_nodes shape=fan count=300 path=child",
                      "https://github.com/ROCm/rocm-systems/pull/658"),
-      GRAPHLET_FAULT(launch_overtakes_the_last_launch, "launch order",
+      GRAPHLET_FAULT(launch_overtakes_the_last_launch, "driver.many_launches other_executable",
                      "https://github.com/ROCm/hrx-system/pull/44"),
       Fault{"disabled_node_drops_its_edges",
             {"cuGraphNodeSetEnabled"},
-            "disable order",
+            "many_nodes_disabled shape=chain path=typed",
             true,
             let_disabled_nodes_drop_edges,
             "https://github.com/ROCm/rocm-systems/issues/11359"},
+      Fault{"later_roots_overtake_the_stream", launches, "many_nodes shape=apart path=typed", false,
+            let_later_roots_overtake},
+      GRAPHLET_FAULT(join_awaits_256_dependencies, "many_nodes shape=fan count=300 path=typed", "",
+                     beyond_programs),
+      GRAPHLET_FAULT(null_stream_launch_is_per_thread, "launch_beside stream=null", "",
+                     beyond_programs),
+      Fault{"null_stream_launch_overtakes", launches, "driver.wait stream=null", true,
+            launch_overtakes_in<0>, "", beyond_programs},
+      Fault{"legacy_stream_launch_overtakes", launches, "driver.wait stream=legacy", true,
+            launch_overtakes_in<1>, "", beyond_programs},
+      Fault{"per_thread_launch_overtakes", launches, "driver.wait stream=per_thread", true,
+            launch_overtakes_in<2>, "", beyond_programs},
   };
 #undef GRAPHLET_FAULT
 }

@@ -2,8 +2,8 @@
 // wait. The copy really happens here. To lose it, a wait puts back the bytes from before the
 // launch.
 #include <algorithm>
-#include <cstring>
 #include <span>
+#include <utility>
 
 #include "faults/fault.hpp"
 #include "faults/ledger.hpp"
@@ -99,15 +99,25 @@ void deliver_at(Driver& cu) {
 }  // namespace
 
 std::vector<Fault> wrong_waits() {
-#define GRAPHLET_FAULT(name, wait, delivery, clues, ...) \
-  Fault { name, {"cu" #wait}, clues, true, deliver_at<&Driver::wait, delivery>, __VA_ARGS__ }
+#define GRAPHLET_FAULT(name, wait, delivery, axis_value, report)                        \
+  Fault {                                                                               \
+    name, {"cu" #wait}, "driver.wait/ node=copy_to_pinned /wait=" axis_value "/", true, \
+        deliver_at<&Driver::wait, delivery>, report, true                               \
+  }
   return {
-      GRAPHLET_FAULT("context_wait_loses_downloads", CtxSynchronize, deliver_none,
-                     "wait=context pinned", "https://github.com/lupinemachines/lupine/issues/866"),
-      GRAPHLET_FAULT("stream_wait_repeats_downloads", StreamSynchronize, deliver_again,
-                     "wait=stream pinned", "https://github.com/lupinemachines/lupine/pull/674"),
+      GRAPHLET_FAULT("context_wait_loses_downloads", CtxSynchronize, deliver_none, "context",
+                     "https://github.com/lupinemachines/lupine/issues/866"),
+      GRAPHLET_FAULT("stream_wait_repeats_downloads", StreamSynchronize, deliver_again, "stream",
+                     "https://github.com/lupinemachines/lupine/pull/674"),
       GRAPHLET_FAULT("stream_wait_serves_last_graph_only", StreamSynchronize, deliver_last_graph,
-                     "wait=stream pinned", "https://github.com/lupinemachines/lupine/pull/884"),
+                     "stream", "https://github.com/lupinemachines/lupine/pull/884"),
+      GRAPHLET_FAULT("event_wait_loses_downloads", EventSynchronize, deliver_none, "event", ""),
+      GRAPHLET_FAULT("stream_poll_loses_downloads", StreamQuery, deliver_none, "stream_poll", ""),
+      GRAPHLET_FAULT("event_poll_loses_downloads", EventQuery, deliver_none, "event_poll", ""),
+      GRAPHLET_FAULT("blocking_copy_loses_downloads", Memcpy, deliver_none, "blocking_copy", ""),
+      GRAPHLET_FAULT("event_poll_repeats_downloads", EventQuery, deliver_again, "event_poll", ""),
+      GRAPHLET_FAULT("context_wait_repeats_downloads", CtxSynchronize, deliver_again, "context",
+                     ""),
   };
 #undef GRAPHLET_FAULT
 }

@@ -138,7 +138,10 @@ void skip_time() {
 void run_towards(const TaskPtr& goal) {
   for (run_wanted(); !goal->done; run_wanted()) {
     if (!gpu.busy.empty()) {
-      skip_time();
+      // A host function that has begun ends before a slow kernel does, unless it is slow itself.
+      const std::uint64_t before = gpu.completed;
+      if (gpu.elsewhere > 0) wait_unlocked(gpu.progress, 20ms);
+      if (gpu.completed == before && !gpu.busy.empty()) skip_time();
     } else if (gpu.elsewhere > 0) {
       wait_unlocked(gpu.progress, longest_delay);
     } else {

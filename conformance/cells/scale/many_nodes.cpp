@@ -1,6 +1,4 @@
 // Graphs with more nodes, and nodes with more edges, than a short counter or a fixed table holds.
-#include <numeric>
-
 #include "cells/scale/workspace.hpp"
 
 namespace cts::scale {
@@ -10,7 +8,7 @@ enum class Topology : std::uint8_t {
   chain,   ///< Each node follows the one before.
   ladder,  ///< Each follows the two before, so half of the edges are redundant.
   fan,     ///< All follow one node, and one node follows all.
-  apart,   ///< Each is a root and a leaf.
+  apart,   ///< None follows another.
 };
 
 const Axis<Named<Topology>> topology_axis{"shape",
@@ -40,21 +38,27 @@ class ManyNodes {
       append(plan, delay_step());
       append(plan, outer_copy(out_, in_));
     }
-    const std::size_t first = plan.size();
+    const std::vector<std::size_t> hub(plan.empty() ? 0 : 1, plan.size() - 1);
+    std::vector<std::size_t> added;
     for (std::size_t i = 0; i < count_; ++i) {
       // In a row, a node overwrites parts of what the two before it wrote.
       const std::size_t stride = is_row() ? 4 : bytes;
       Step step = space_.write(kind_.writer(i), {out_, (i * stride) + (4 * version)},
                                {in_, (i + 1 + version) * bytes}, bytes, i + (version * count_));
-      if (topology_ == Topology::fan) step.after = {first - 1};
+      step.after = hub;
       if (topology_ == Topology::ladder && i > 1) step.after.push_back(i - 2);
       if (is_row() && i > 0) step.after.push_back(i - 1);
+      if (!is_row() && i + 1 == count_) {
+        // The last one is late, which shows if what follows waits only for the others.
+        plan.push_back({.work = delay_step().work, .after = hub});
+        step.after = {plan.size() - 1};
+      }
+      added.push_back(plan.size());
       plan.push_back(std::move(step));
     }
     if (topology_ == Topology::fan) {
       plan.push_back(outer_copy(copy_, out_));
-      plan.back().after.resize(count_);
-      std::iota(plan.back().after.begin(), plan.back().after.end(), first);
+      plan.back().after = added;
     }
     return plan;
   }

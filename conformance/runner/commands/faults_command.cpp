@@ -52,6 +52,11 @@ CellList likely_first(const CellList& cells, const Fault& fault) {
   for (const CellSpec* cell : cells) {
     int found = 0;
     for (const std::string_view clue : clues) found += cell->name.find(clue) != std::string::npos;
+    // These take seconds under a fault's layer, so they come last unless a clue names them.
+    constexpr std::string_view slow = "very_many";
+    if (cell->name.find(slow) != std::string::npos && fault.clues.find(slow) == std::string::npos) {
+      found = -1;
+    }
     by_clues[found].push_back(cell);
   }
   CellList order;
@@ -159,20 +164,32 @@ void list_faults(const FaultsOptions& options) {
 
 bool catch_with_cells(const FaultsOptions& options) {
   Scoreboard board;
+  CellList bare;
+  CellList others;
   // Shuffled, so that equally likely cells are not all of one test.
-  CellList cells = shuffled(select_cells(options.cells).cells, 0);
-  std::erase_if(cells, [](const CellSpec* cell) { return cell->opt_in; });
+  for (const CellSpec* cell : shuffled(select_cells(options.cells).cells, 0)) {
+    // A cell with its own device reads counters of memory, which a fault's layer moves too.
+    if (cell->opt_in || cell->own_device) continue;
+    (is_on_bare_driver(cell->name) ? bare : others).push_back(cell);
+  }
+  if (options.only_bare) others.clear();
+  std::size_t caught_bare = 0;
   for (const Fault& fault : faults_named(options.names)) {
-    const CellSpec* const catcher = first_catch(likely_first(cells, fault), fault, options.timeout);
+    const CellSpec* catcher = first_catch(likely_first(bare, fault), fault, options.timeout);
+    caught_bare += catcher != nullptr ? 1 : 0;
+    if (catcher == nullptr)
+      catcher = first_catch(likely_first(others, fault), fault, options.timeout);
     board.add(fault, catcher != nullptr ? catcher->name : "");
   }
-  return board.conclude(board.survived() == 0);
+  return board.conclude(board.survived() == 0,
+                        fmt::format(", {} with the bare cells alone", caught_bare));
 }
 
 bool catch_with_programs(const FaultsOptions& options) {
   Scoreboard board;
   std::size_t longest = 0;
   for (const Fault& fault : faults_named(options.names)) {
+    if (fault.beyond_programs && options.names.empty()) continue;
     const std::optional<Case> found = first_case(fault, options);
     if (!found) {
       board.add(fault, "");

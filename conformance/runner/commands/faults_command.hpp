@@ -14,6 +14,7 @@ struct FaultsOptions {
   Selection cells;
   std::uint64_t programs = 300;  ///< For each fault, through the library and again without it.
   double timeout = 20;           ///< Seconds after which a cell or a program counts as hung.
+  bool only_bare = false;
   bool print_cases = false;
   bool only_list = false;
 };
@@ -21,11 +22,12 @@ struct FaultsOptions {
 /// Prints a line for each fault: its name, its calls joined by commas, and any report.
 void list_faults(const FaultsOptions& options);
 
-/// Prints the first cell that catches each fault. True if all are caught.
+/// Prints the first cell that catches each fault, trying those on the bare driver before the rest.
+/// True if all are caught.
 [[nodiscard]] bool catch_with_cells(const FaultsOptions& options);
 
 /// Prints the first random program that catches each fault. True if at least half are caught, and
-/// each of those in a case of at most ten steps.
+/// each of those in a case of at most ten steps. A fault that is beyond programs must be named.
 [[nodiscard]] bool catch_with_programs(const FaultsOptions& options);
 
 }  // namespace cts

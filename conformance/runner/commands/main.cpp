@@ -322,6 +322,8 @@ class CommandLine {
         ->needs(by_programs);
     add_seconds(command, "--timeout", faults_.timeout,
                 "Seconds that a cell or program may take (20)");
+    command.add_flag("--bare", faults_.only_bare, "Use only the cells on the bare driver")
+        ->excludes(by_programs);
     command.add_flag("--print", faults_.print_cases, "Print each shrunk case")->needs(by_programs);
     command.add_flag("--list", faults_.only_list, "Only list the faults, and the calls of each");
     command.footer(faults_examples);

@@ -42,11 +42,6 @@ void where_possible(const std::function<void()>& check) {
   }
 }
 
-bool is_on_bare_driver(std::string_view cell) {
-  return cell.starts_with("driver.") || cell.ends_with("/via=typed") ||
-         cell.ends_with("/via=generic");
-}
-
 class CellCase : public testing::Test {
  public:
   explicit CellCase(std::function<void()> body) : body_{std::move(body)} {}
@@ -57,6 +52,11 @@ class CellCase : public testing::Test {
 };
 
 }  // namespace
+
+bool is_on_bare_driver(std::string_view cell) {
+  return cell.starts_with("driver.") || cell.ends_with("/via=typed") ||
+         cell.ends_with("/via=generic");
+}
 
 Executor::Executor(CUcontext context, std::uint64_t seed)
     : context_{context}, seed_{seed}, reference_{graphlet::driver().library} {

@@ -11,11 +11,15 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "harness/cell.hpp"
 #include "reference/control.hpp"
 
 namespace cts {
+
+/// Whether the cell of that name calls the driver without the library.
+[[nodiscard]] bool is_on_bare_driver(std::string_view cell);
 
 /// One may exist in a process, once the driver has started.
 class Executor {

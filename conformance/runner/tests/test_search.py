@@ -30,6 +30,13 @@ def test_a_printed_case_is_red_only_with_its_bug(printed):
     assert re.search(rf"^caught .* {FAULT} +regression\.random_", done.stdout)
 
 
+def test_catches_by_bare_cells_are_counted_apart(printed):
+    assert "caught 1 of 1 fault, 0 with the bare cells alone" in printed("faults", FAULT).stdout
+    done = printed("faults", "--bare", FAULT)
+    assert done.returncode == 1
+    assert done.stdout.startswith("SURVIVED")
+
+
 def test_a_survivor_is_red(printed):
     done = printed("faults", FAULT, "upload_launches")
     assert done.returncode == 1
