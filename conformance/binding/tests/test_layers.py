@@ -102,8 +102,13 @@ def test_kernels_run_on_a_layer_that_has_only_modules(run: Run, driver: str) -> 
     assert outcomes(run(driver, *cells, LACKS="cuLibrary")) - {"skip"} == {"pass"}
 
 
-def test_bare_cells_run_on_cuda_12_0(run: Run) -> None:
-    # Each of these makes a call that gained edge data in CUDA 12.3.
-    cells = "node.update_node/node=kernel/mem=device/path=capture_global/via=typed"
-    results = run("reference", cells, GRAPHLET_REFERENCE_VERSION="12000")
-    assert outcomes(results) == {"pass"}
+@pytest.mark.parametrize(("version", "generic"), [("12000", "skip"), ("12020", "pass")])
+def test_bare_cells_run_before_edges_had_data(run: Run, version: str, generic: str) -> None:
+    expected = {
+        # It reads the capture's graph, and counts its edges.
+        "driver.entry_point/call=cuStreamUpdateCaptureDependencies_11030/by=lookup": "pass",
+        "node.update_node/node=kernel/mem=device/path=capture_global/via=typed": "pass",
+        COPY + "/via=generic": generic,
+    }
+    results = run("reference", *expected, GRAPHLET_REFERENCE_VERSION=version)
+    assert {name: cell["outcome"] for name, cell in results["cells"].items()} == expected
