@@ -21,12 +21,17 @@ CUdeviceptr next_device_address = first_device_address;
 std::size_t bytes_in_use = 0;
 auto& blocks = *new std::map<CUdeviceptr, Block*>;
 
+// Two runs with different bytes show whether a program reads memory that it never wrote.
+const char* chosen_poison() { return std::getenv("GRAPHLET_REFERENCE_POISON"); }
+
 // The pages of a large allocation cost nothing until they are touched, so spoil only its start.
+std::size_t spoiled_bytes(std::size_t size) {
+  return std::min<std::size_t>(size, chosen_poison() != nullptr ? 64 << 20 : 64 << 10);
+}
+
 void spoil(void* bytes, std::size_t size) {
-  // Two runs with different bytes show whether a program reads memory that it never wrote.
-  const char* const chosen = std::getenv("GRAPHLET_REFERENCE_POISON");
-  const int poison = chosen != nullptr ? std::atoi(chosen) : 0xBD;
-  std::memset(bytes, poison, std::min<std::size_t>(size, chosen != nullptr ? 64 << 20 : 64 << 10));
+  const char* const chosen = chosen_poison();
+  std::memset(bytes, chosen != nullptr ? std::atoi(chosen) : 0xBD, spoiled_bytes(size));
 }
 
 /// The last block that starts at or before `address`.
@@ -81,7 +86,7 @@ std::shared_ptr<Block> Block::make(Memory memory, CUdeviceptr base, std::size_t 
   block->bytes = std::move(bytes);
   if (memory == Memory::device && size >= large_block) {
     block->touched.resize((size / piece_bytes) + 1);
-    block->touched.front() = true;  // It holds rubbish.
+    block->touch(base, spoiled_bytes(size));
   }
   blocks.emplace(base, block.get());
   return block;

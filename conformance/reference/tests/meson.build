@@ -1,6 +1,7 @@
 reference_tests = executable(
   'reference-tests',
   'loading_test.cpp',
+  'large_memory_test.cpp',
   'misuse_test.cpp',
   'scheduling_test.cpp',
   dependencies: [dependency('gtest', main: true), dependency('gmock'), graphlet_dep, kernels_dep],
@@ -10,7 +11,7 @@ reference_tests = executable(
 foreach name, setup : {
   'scheduling': ['Scheduling.*', '', ''],
   'limits': ['Limits.*', '', ''],
-  'checks': ['Misuse.*:Loading.*', '', ''],
+  'checks': ['Misuse.*:Loading.*:LargeMemory.*', '', ''],
   'older': ['AsOlder.*', '12030', '75'],
   'newer': ['AsNewer.*', '13020', ''],
   'mistyped': ['AsMistyped.*', '12.4', ''],

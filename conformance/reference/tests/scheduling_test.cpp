@@ -36,6 +36,22 @@ TEST_F(Scheduling, RunsOnlyTheWorkThatIsWaitedFor) {
   EXPECT_EQ(words[0], 7U);
 }
 
+TEST_F(Scheduling, AHostFunctionOvertakesASlowKernel) {
+  const CUDA_HOST_NODE_PARAMS copy{[](void* data) {
+                                     auto* const both = static_cast<std::uint32_t*>(data);
+                                     std::atomic_ref{both[1]} = std::atomic_ref{both[0]}.load();
+                                   },
+                                   words};
+  CUgraphNode host = nullptr;
+  OK(GraphAddHostNode(&host, graph, nullptr, 0, &copy));
+  add_kernel({add_kernel({}, "spin", std::uint64_t{500'000'000})}, "store", words, 7U);
+  EXPECT_TRUE(in_three_tries([this] {
+    words[0] = 0;
+    EXPECT_EQ(replay(), CUDA_SUCCESS);
+    return words[1] == 0;
+  }));
+}
+
 TEST_F(Scheduling, OrdersIndependentNodesByTheSeed) {
   for (const unsigned value : {1U, 2U, 3U}) add_kernel({}, "mix", words, value);
   const auto order = [this](std::uint64_t seed) {

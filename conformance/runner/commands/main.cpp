@@ -53,6 +53,7 @@ constexpr const char* random_examples = R"(Examples:
 
 constexpr const char* faults_examples = R"(Examples:
   graphlet-cts faults                                  the first cell that catches each fault
+  graphlet-cts faults --bare                           only cells that do without the library
   graphlet-cts faults 'memset_*' --filter 'driver.*'   whether these cells catch these faults
   graphlet-cts faults --random                         what random programs catch, in how few steps
   graphlet-cts faults --random --print upload_launches one fault's shrunk case
