@@ -128,6 +128,33 @@ CELL(driver, very_many_nodes,
   check_many_nodes(cell);
 }
 
+const Axis<Named<std::size_t>> nesting_axis{"depth", {{"20", 20}, {"300", 300}}};
+
+// Each graph has a kernel, then the next graph as a child, then another kernel.
+CELL(driver, many_nested_children, matrix(nesting_axis).checks(rule::update_is_true)) {
+  Workspace space;
+  Mirror& out = space.memory("device", "output", 4);
+  const std::size_t depth = cell[nesting_axis].value;
+  raw::Exec exec;
+  for (const std::size_t version : {0, 1}) {
+    Plan plan;
+    for (std::size_t i = 0; i < 2 * depth; ++i) plan.push_back(mix_step({out}, i + version));
+    const raw::Graph top = raw::new_graph();
+    CUgraph graph = top;
+    for (std::size_t i = 0; i < depth; ++i) {
+      CUgraphNode child = add(graph, raw::Child{raw::new_graph()}, {add(graph, *plan[i].work)});
+      add(graph, *plan[plan.size() - 1 - i].work, {child});
+      graph = raw::graph_in(child);
+    }
+    if (version == 0) exec = raw::instantiate(raw::clone_of(top));
+    if (version == 1) graphlet::check(raw::try_update(exec, top), "update an executable");
+    space.refill();
+    CU_OK(GraphLaunch(exec, space.stream()));
+    run_model(plan);
+    space.expect_model(version == 0 ? "in the first launch" : "after the update");
+  }
+}
+
 // Disabled nodes keep their place in the order, and take updates.
 CELL(driver, many_nodes_disabled,
      where_node_fits(matrix(node_axis, topology_axis, node_count_axis, path_axis), always())

@@ -10,7 +10,7 @@ scale_cells = static_library(
   'edge_order.cpp',
   'large_conditions.cpp',
   'large_extents.cpp',
-  'large_kernels.cpp',
+  'large_parameters.cpp',
   'many_allocations.cpp',
   'many_edges.cpp',
   'many_launches.cpp',

@@ -64,6 +64,15 @@ void wait_for_event(CUstream stream, const Then& then) {
   then();
 }
 
+void wait_for_event_node(CUstream stream, const Then& then) {
+  const raw::Event event = raw::new_event();
+  const raw::Exec exec = raw::instantiate(graph_of(raw::EventRecord{event}));
+  CU_OK(GraphLaunch(exec, stream));
+  CU_OK(EventSynchronize(event));
+  then();
+  CU_OK(StreamSynchronize(stream));  // The launch may outlast its event.
+}
+
 void wait_for_context(CUstream /*stream*/, const Then& then) {
   CU_OK(CtxSynchronize());
   then();
@@ -103,6 +112,7 @@ const Axis<Named<void (*)(CUstream, const Then&)>> wait_axis{
     "wait",
     {{"stream", wait_for_stream},
      {"event", wait_for_event},
+     {"event_node", wait_for_event_node},
      {"context", wait_for_context},
      {"stream_poll", poll_stream},
      {"event_poll", poll_event},
@@ -121,6 +131,7 @@ struct HostWrite {
 const Axis<HostWrite> host_write_axis{
     "node",
     {{"copy_to_pinned", Writer::copy, "pinned"},
+     {"copy_3d_to_pinned", Writer::copy_3d, "pinned"},
      {"copy_to_registered", Writer::copy, "registered", {Capability::host_register}},
      {"copy_to_pageable", Writer::copy, "pageable"},
      {"kernel_to_pinned", Writer::kernel, "pinned"},

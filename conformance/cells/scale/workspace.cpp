@@ -60,14 +60,21 @@ Step Workspace::write(Writer writer, Spot dst, Spot src, std::size_t bytes, std:
   const raw::Place to = dst.mirror.place(dst.offset);
   const raw::Place from = src.mirror.place(src.offset);
   const std::uint32_t word = word_for(salt);
+  const bool copies = writer == Writer::copy || writer == Writer::copy_3d;
   const Addition model{dst.mirror.model(dst.offset), src.mirror.model(src.offset), bytes,
-                       static_cast<std::uint8_t>(writer == Writer::copy ? 0 : word)};
+                       static_cast<std::uint8_t>(copies ? 0 : word)};
   const auto fill_model = [model, word] {
     for (std::size_t i = 0; i < model.bytes; i += 4) std::memcpy(model.dst + i, &word, 4);
   };
   switch (writer) {
     case Writer::copy:
       return {std::make_shared<raw::Copy>(to, from, bytes), model};
+    case Writer::copy_3d: {
+      auto copy = std::make_shared<raw::Copy>(to, from, bytes / 4);
+      copy->srcPitch = copy->dstPitch = bytes / 4;
+      copy->Depth = copy->Height = copy->srcHeight = copy->dstHeight = 2;
+      return {copy, model};
+    }
     case Writer::memset:
       return {std::make_shared<raw::Fill>(to, word, 4, bytes / 4), fill_model};
     case Writer::batch:

@@ -11,8 +11,8 @@
 
 namespace cts::scale {
 
-/// What writes the bytes. A child holds a kernel.
-enum class Writer : std::uint8_t { kernel, copy, memset, host, batch, child };
+/// What writes the bytes. A child holds a kernel, and `copy_3d` has two slices of two rows.
+enum class Writer : std::uint8_t { kernel, copy, copy_3d, memset, host, batch, child };
 
 /// A place in a mirror.
 struct Spot {

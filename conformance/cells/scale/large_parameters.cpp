@@ -1,4 +1,5 @@
-// Kernels with a large grid, block, shared memory or list of arguments.
+// Nodes with large parameters: a grid, a block, shared memory, or a list of arguments or
+// operations.
 #include <cstring>
 #include <tuple>
 
@@ -52,12 +53,8 @@ const Axis<Named<KernelCase>> kernel_field_axis{
      {"arguments", with_long_list<false>},
      {"packed_arguments", with_long_list<true>}}};
 
-CELL(driver, large_kernel,
-     matrix(kernel_field_axis, path_axis, route_axis).checks(rule::update_is_true)) {
-  Workspace space;
-  Mirror& out = space.memory("device", "output", 2 * sizeof(LaunchReport));
-  const Plan small{cell[kernel_field_axis].value(out, false)};
-  const Plan large{cell[kernel_field_axis].value(out, true)};
+/// Runs the large step; on a route with a change, between two runs of the small one.
+void check_large_step(Workspace& space, const Plan& small, const Plan& large, const Cell& cell) {
   const Route route = cell[route_axis].value;
   const Plan& first = route == Route::replay ? large : small;
   Instance instance{first, cell[path_axis].value, route};
@@ -67,6 +64,45 @@ CELL(driver, large_kernel,
   space.expect_launch(instance, large, "after the change");
   instance.change(small);
   space.expect_launch(instance, small, "after the change back");
+}
+
+CELL(driver, large_kernel,
+     matrix(kernel_field_axis, path_axis, route_axis).checks(rule::update_is_true)) {
+  Workspace space;
+  Mirror& out = space.memory("device", "output", 2 * sizeof(LaunchReport));
+  const KernelCase step = cell[kernel_field_axis].value;
+  check_large_step(space, {step(out, false)}, {step(out, true)}, cell);
+}
+
+CELL(driver, large_shared_memory, matrix(path_axis, route_axis).checks(rule::update_is_true)) {
+  constexpr int bytes = 65536 + 1024;
+  int most = 0;
+  CU_OK(DeviceGetAttribute(&most, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
+                           raw::device()));
+  if (most < bytes) GTEST_SKIP() << "needs 65 KiB of shared memory: the device does not have it";
+  constexpr auto limit = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+  CUfunction function = raw::Kernel{"report_shape", {}}.typed().func;
+  int usual = 0;
+  CU_OK(FuncGetAttribute(&usual, limit, function));
+  CU_OK(FuncSetAttribute(function, limit, bytes));
+  after_cell([function, usual] { CU_OK(FuncSetAttribute(function, limit, usual)); });
+
+  Workspace space;
+  Mirror& out = space.memory("device", "output", 2 * sizeof(LaunchReport));
+  const auto step = [&](bool large) { return shaped(out, large, {1, 1, 1}, {1, 1, 1}, bytes); };
+  check_large_step(space, {step(false)}, {step(true)}, cell);
+}
+
+// cuStreamBatchMemOp takes fewer than 256 operations, and an update keeps their count.
+CELL(driver, large_batch,
+     matrix(path_axis, route_axis)
+         .omit(path_axis.is("if"), "a body cannot hold it")
+         .checks(rule::update_is_true)) {
+  constexpr std::size_t bytes = 255 * sizeof(std::uint32_t);
+  Workspace space;
+  Mirror& out = space.memory("device", "output", 2 * bytes);
+  check_large_step(space, {space.write(Writer::batch, {out}, {out}, bytes, 0)},
+                   {space.write(Writer::batch, {out, 8}, {out}, bytes, 1)}, cell);
 }
 
 }  // namespace
