@@ -17,6 +17,7 @@ struct Ledger {
   graphlet::Driver watched;
   std::map<CUdeviceptr, Allocation> allocations;
   std::map<CUgraph, std::string_view> paths;
+  std::map<CUstream, std::string_view> captures;  ///< The paths of graphs that are not yet ended.
   std::map<CUgraphNode, std::vector<CUgraph>> branches;
   std::map<CUgraphExec, CUgraph> origins;
   std::map<CUgraphExec, std::size_t> launches;
@@ -106,13 +107,10 @@ void enter_node(CUgraphNode node, const CUgraphNodeParams& params) {
 }
 
 void enter_capture(CUstream stream, CUstreamCaptureMode mode) {
-  CUstreamCaptureStatus status{};
-  CUgraph graph = nullptr;
-  sound.StreamGetCaptureInfo(stream, &status, nullptr, &graph, nullptr, nullptr, nullptr);
-  ledger.paths[graph] = stream == CU_STREAM_PER_THREAD           ? "per_thread"
-                        : mode == CU_STREAM_CAPTURE_MODE_GLOBAL  ? "capture_global"
-                        : mode == CU_STREAM_CAPTURE_MODE_RELAXED ? "capture_relaxed"
-                                                                 : "capture_thread";
+  ledger.captures[stream] = stream == CU_STREAM_PER_THREAD           ? "per_thread"
+                            : mode == CU_STREAM_CAPTURE_MODE_GLOBAL  ? "capture_global"
+                            : mode == CU_STREAM_CAPTURE_MODE_RELAXED ? "capture_relaxed"
+                                                                     : "capture_thread";
 }
 
 void watch_graphs(graphlet::Driver& cu) {
@@ -125,8 +123,15 @@ void watch_graphs(graphlet::Driver& cu) {
     return enter(ledger.watched.StreamBeginCapture(stream, mode),
                  [&] { enter_capture(stream, mode); });
   };
+  cu.StreamEndCapture = [](CUstream stream, CUgraph* graph) {
+    return enter(ledger.watched.StreamEndCapture(stream, graph), [&] {
+      const auto begun = ledger.captures.extract(stream);
+      if (begun && graph != nullptr) ledger.paths[*graph] = begun.mapped();
+    });
+  };
   cu.StreamBeginCaptureToGraph = [](CUstream stream, CUgraph graph, auto... rest) {
     return enter(ledger.watched.StreamBeginCaptureToGraph(stream, graph, rest...), [&] {
+      ledger.captures.erase(stream);
       ledger.paths.try_emplace(graph, "existing");
       ledger.captured_into.insert(graph);
     });
