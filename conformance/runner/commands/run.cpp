@@ -9,6 +9,8 @@
 #include <ctime>
 #include <filesystem>
 #include <map>
+#include <set>
+#include <unordered_set>
 #include <utility>
 
 #include "runner/base/files.hpp"
@@ -178,6 +180,7 @@ class SuiteRun : public Observer {
   }
 
   void count_calls(const CellResult& cell, const std::vector<std::size_t>& calls) {
+    worked_.insert(calls.begin(), calls.end());
     const bool suspect =
         cell.outcome == Outcome::fail && cell.defect.empty() && lacking_call(cell.cause).empty();
     if (cell.outcome != Outcome::pass && !suspect) return;
@@ -195,6 +198,14 @@ class SuiteRun : public Observer {
         if (counts[call] > 0) named[call_name(call)] += counts[call];
       }
     }
+  }
+
+  [[nodiscard]] std::set<std::string> unproven_calls() const {
+    std::set<std::string> names;
+    for (const std::size_t call : call_numbers()) {
+      if (!worked_.contains(call)) names.insert(call_name(call));
+    }
+    return names;
   }
 
   void run_cells() {
@@ -250,7 +261,7 @@ class SuiteRun : public Observer {
       report = write_reports(results_, out_);
     }
     if (!options_->write_expectations.empty()) {
-      write_atomically(options_->write_expectations, expectations_for(results_));
+      write_atomically(options_->write_expectations, expectations_for(results_, unproven_calls()));
     }
     for (const std::string& line : agreement_.describe_reach(results_)) terminal_.say(line);
     for (const std::string& line : expectations_.describe_spare_lines(results_))
@@ -275,6 +286,7 @@ class SuiteRun : public Observer {
   std::size_t done_ = 0;
   /// The cells that made each call, by its number. The cause "" has the passes.
   std::map<std::string, std::vector<std::size_t>> calls_by_cause_;
+  std::unordered_set<std::size_t> worked_;  ///< The calls that succeeded in any cell.
   Patience patience_{!options_->write_expectations.empty()};
   std::string gave_up_;  ///< Why.
   bool rerunning_ = false;

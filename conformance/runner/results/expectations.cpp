@@ -106,7 +106,10 @@ bool Expectations::Line::carries_over_to(const DriverInfo& driver) const {
 
 bool Expectations::Line::describes(const CellResult& cell) const {
   const std::string_view call = lacking_call(cell.cause);
-  if (lacks) return !call.empty() && glob_matches(signature, call);
+  if (lacks) {
+    const auto matches = [&](std::string_view each) { return glob_matches(trimmed(each), call); };
+    return !call.empty() && std::ranges::any_of(split(signature, ','), matches);
+  }
   const auto hidden = [&](const Damage& damage) {
     return has_word(cell.cause, damage.cause) && !names_damage(signature, damage, cell.message);
   };
@@ -213,8 +216,9 @@ void Expectations::judge(CellResult& cell, const DriverInfo& driver) const {
     return;
   }
 
-  const std::string expected = fmt::format("{} expects a {} with \"{}\" ({})", line->place,
-                                           name(line->outcome), line->signature, line->source);
+  const std::string expected =
+      fmt::format("{} expects a {} with \"{}\" ({})", line->place, name(line->outcome),
+                  line->lacks ? lacking_call(cell.cause) : line->signature, line->source);
   if (cell.outcome == Outcome::pass && line->carries_over_to(driver)) {
     cell.defect = line->source;
     cell.message = fmt::format("Fixed: on earlier releases, {}.", expected);
@@ -258,7 +262,7 @@ std::vector<std::string> Expectations::describe_spare_lines(const Results& resul
   return sentences;
 }
 
-std::string expectations_for(const Results& results) {
+std::string expectations_for(const Results& results, std::set<std::string> unproven) {
   const DriverInfo& driver = results.driver;
   const std::string& drivers = parse_release(driver.release).empty() ? driver.kind : driver.release;
   const std::string seen = "seen " + results.started.substr(0, 10);
@@ -269,6 +273,7 @@ std::string expectations_for(const Results& results) {
     if (cause.kind == Cause::Kind::to_do) {
       const std::string_view call = lacking_call(cause.text);
       if (!lacking.insert(call).second) continue;
+      unproven.erase(std::string{call});
       to_do += fmt::format("*  {}  lacks  \"{}\"  blocked {}, {}\n", drivers, call,
                            counted(cause.cells.size(), "cell"), seen);
       continue;
@@ -282,6 +287,10 @@ std::string expectations_for(const Results& results) {
                           passed ? "" : written_signature(*cell),
                           cause.defect.empty() ? seen : cause.defect);
     }
+  }
+  if (!lacking.empty() && !unproven.empty()) {
+    to_do += fmt::format("*  {}  lacks  \"{}\"  not reached yet, {}\n", drivers,
+                         joined(unproven, ","), seen);
   }
   return fmt::format(
       "# The red cells of a run on {}.\n# CELLS  DRIVERS  OUTCOME  \"SIGNATURE\"  SOURCE\n{}{}",

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -32,7 +33,7 @@ class Expectations {
     std::string cells;
     std::vector<std::string> drivers;
     Outcome outcome{};
-    bool lacks = false;  ///< The signature is a call, and only cells that it blocks are meant.
+    bool lacks = false;  ///< The signature lists calls, and only cells that they block are meant.
     std::string signature;
     std::string source;
     std::string place;  ///< file:line
@@ -55,7 +56,9 @@ class Expectations {
   std::unordered_map<std::string, std::vector<std::size_t>> lines_by_cell_;
 };
 
-/// A file with which the same run would be green, `missing` cells aside.
-[[nodiscard]] std::string expectations_for(const Results& results);
+/// A file with which the same run would be green, `missing` cells aside. `unproven` are the calls
+/// that succeeded in no cell. Once a layer gains a call, its cells go on to those, so it may lack
+/// them too. A call that has worked may never be lacking.
+[[nodiscard]] std::string expectations_for(const Results& results, std::set<std::string> unproven);
 
 }  // namespace cts

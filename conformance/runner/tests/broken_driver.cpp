@@ -122,6 +122,7 @@ CUresult cuGetProcAddress_v2(const char* symbol, void** pfn, int cudaVersion, cu
       std::string_view{offered}.find(' ' + std::string{name} + ' ') == std::string_view::npos) {
     return CUDA_ERROR_NOT_FOUND;
   }
+  if (name == "cuGraphCreate" && breaks("lacks_graphs")) return CUDA_ERROR_NOT_FOUND;
   const CUresult result = look_up(symbol, pfn, cudaVersion, flags);
   if (name == "cuInit") *pfn = reinterpret_cast<void*>(init);
   if (name == "cuDriverGetVersion") *pfn = reinterpret_cast<void*>(get_version);

@@ -84,7 +84,7 @@ def test_a_lacking_call_is_to_do_and_takes_one_expectation(cts, defect, cause):
     run = cts.run(cts.good, "--jobs=1", "--write-expectations=mine.txt", defect=defect)
     assert re.search(f"To do: .*\n +{len(run.red)}  {cause}\n", run.stdout)
     assert "Red, by" not in run.stdout
-    [line] = [line for line in Path("mine.txt").read_text().splitlines() if line[0] != "#"]
+    line, _ = [line for line in Path("mine.txt").read_text().splitlines() if line[0] != "#"]
     assert line.split()[:4] == ["*", "other", "lacks", f'"{cause.split()[0]}"']
 
     known = cts.run(cts.good, "--expectations=mine.txt", defect=defect)
@@ -94,6 +94,14 @@ def test_a_lacking_call_is_to_do_and_takes_one_expectation(cts, defect, cause):
     assert added.returncode == 0
     assert "mine.txt:3 can go" in added.stdout
     assert cts.run(cts.good, "--expectations=mine.txt", defect="refuses").returncode == 1
+
+
+def test_a_layer_that_gains_a_call_stays_green_and_one_that_loses_a_call_does_not(cts):
+    cts.run(cts.good, "--write-expectations=mine.txt", defect="lacks_graphs")
+    further = cts.run(cts.good, "--expectations=mine.txt", defect="lacks_a_call")
+    assert further.returncode == 0
+    assert "cuGraphAddNode is absent" in further.stdout
+    assert cts.run(cts.good, "--expectations=mine.txt", defect="cannot_allocate").red
 
 
 def test_lacking_calls_do_not_end_a_run_and_are_no_pass(cts):

@@ -237,6 +237,14 @@ void clear_call_log() {
   shared_log.failed.clear();
 }
 
+std::vector<std::size_t> call_numbers() {
+  std::vector<std::size_t> numbers;
+  for (int call = no_call + 1; call < traced_calls; ++call) {
+    numbers.push_back(call * forms_of_a_call);
+  }
+  return numbers;
+}
+
 std::string call_name(std::size_t number) {
   const std::string name = traced_names.at(number / forms_of_a_call);
   const std::size_t form = number % forms_of_a_call;

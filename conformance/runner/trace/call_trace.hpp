@@ -37,4 +37,7 @@ void clear_call_log();
 /// "cuGraphLaunch"; or with a type of node that it dealt with, "cuGraphExecUpdate(memset)".
 [[nodiscard]] std::string call_name(std::size_t number);
 
+/// The numbers of all calls, in their plain form.
+[[nodiscard]] std::vector<std::size_t> call_numbers();
+
 }  // namespace cts
