@@ -57,6 +57,16 @@ class LibrarySide final : public Side {
 
   void update(gl::Route route) override { executable_->update(*graph_, route); }
   void update_from_twin() override { executable_->update(record(false), gl::Route::whole); }
+  void update_from_raw_launches() override {
+    executable_->update(gl::capture(rig_.stream, [&](gl::Capture&) { issue_all(); }),
+                        gl::Route::in_place);
+  }
+  void instantiate_foreign() override {
+    executable_ = gl::Graph::borrow(rig_.device, foreign_).instantiate();
+  }
+  void update_from_foreign() override {
+    executable_->update(gl::Graph::borrow(rig_.device, foreign_), gl::Route::in_place);
+  }
 
  private:
   using KernelNode = gl::NodeOf<gl::Kernel>;

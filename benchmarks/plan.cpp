@@ -16,6 +16,8 @@ std::uint32_t rounds_for(const Route& route, const Workload& workload, std::uint
   if (kernel_chain && changed <= 1) {
     return rounds * (workload.nodes <= 100 ? 15 : workload.nodes <= 1'000 ? 7 : 3);
   }
+  if (workload.work == Work::model) return 60;
+  if (kernel_chain && (&route == &route::capture || &route == &route::recapture)) return rounds * 3;
   if (&route != &route::update || workload.nodes <= 100) return rounds;
   if (workload.nodes <= 1'000) return rounds * 2;
   return rounds * (workload.work == Work::kernel && changed == workload.nodes ? 6 : 3);
@@ -31,6 +33,10 @@ std::optional<Limit> limit_for(const Route& route, const Workload& workload,
   if (is(route::build, 1'000)) return Limit{1.5};
   if (is(route::instantiate, 1'000)) return Limit{1.1};
   if (is(route::node, 1'000) && changed == 1) return Limit{1.5};
+  if (is(route::recapture, workload.nodes) && workload.nodes >= 100) return Limit{1.25};
+  if (is(route::capture, workload.nodes) && workload.nodes >= 100) return Limit{1.5};
+  if (&route == &route::borrowed_update) return Limit{2};
+  if (&route == &route::borrowed_instantiate) return Limit{1.3};
   if ((&route == &route::update || &route == &route::redo) && workload.nodes >= 100) {
     return Limit{.ratio = 1.5, .allowance = 1};
   }
@@ -79,12 +85,17 @@ std::vector<Contest> plan() {
         add(*edit, chain, {1, nodes});
       }
       if (work == Work::kernel) add(route::device, chain, {1, nodes});
+      if (work == Work::kernel) add(route::recapture, chain, {nodes});
       // These redo every node, however few have changed.
       for (const Route* all : {&route::capture, &route::rebuild, &route::redo, &route::stream}) {
         add(*all, chain, {nodes});
       }
     }
   }
+
+  const Workload model{Work::model, Shape::chain, 1'200};
+  add(route::borrowed_update, model, {model.nodes});
+  add(route::borrowed_instantiate, model, {model.nodes});
 
   // The library's own choice on every graph. Of the largest, only chains and kernels.
   for (const std::uint32_t nodes : every_size) {

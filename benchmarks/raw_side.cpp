@@ -86,6 +86,12 @@ class RawSide final : public Side {
     cu_.GraphDestroy(twin);
   }
 
+  void update_from_raw_launches() override { update_from_twin(); }
+  void instantiate_foreign() override {
+    gl::check(cu_.GraphInstantiateWithFlags(&executable_, foreign_, 0), "instantiate");
+  }
+  void update_from_foreign() override { update_from(foreign_); }
+
  private:
   std::vector<CUgraphDeviceNode> allow_device_updates() override {
     constexpr auto attribute = CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE;

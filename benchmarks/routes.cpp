@@ -28,6 +28,7 @@ const Route node{"node", both_sides([](Side& side) { side.edit_executable(); })}
 const Route patch{"patch", both_sides(edit_and_update<gl::Route::patch>)};
 const Route whole{"whole", both_sides(edit_and_update<gl::Route::whole>)};
 const Route capture{"capture", both_sides(update_from_twin)};
+const Route recapture{"recapture", both_sides([](Side& side) { side.update_from_raw_launches(); })};
 const Route rebuild{"rebuild", both_sides(edit_and_update<gl::Route::rebuild>)};
 
 const Route update{"update",
@@ -66,5 +67,18 @@ const Route instantiate{.name = "instantiate",
 const Route launch{.name = "launch",
                    .contenders = both_sides([](Side& side) { side.launch(); }),
                    .finish = nothing};
+
+const Route borrowed_update{
+    .name = "borrowed_update",
+    .contenders = both_sides([](Side& side) { side.update_from_foreign(); }),
+    .prepare = [](Side& side) { side.capture_foreign(); }};
+
+const Route borrowed_instantiate{
+    .name = "borrowed_instantiate",
+    .contenders = both_sides([](Side& side) { side.instantiate_foreign(); }),
+    .prepare = [](Side& side) {
+      side.drop_executable();
+      side.capture_foreign();
+    }};
 
 }  // namespace bench::route

@@ -14,10 +14,13 @@ Rig::Rig()
       module{device, cts::kernel_image()},
       store{module.function("store")},
       set_node_arguments{module.function("set_node_arguments")},
+      mix_list{module.function("mix_list")},
       numbers{device, (last_value + 1) * sizeof(std::uint32_t)} {
   std::vector<std::uint32_t> counting(last_value + 1);
   std::iota(counting.begin(), counting.end(), 0);
   stream.write(numbers, counting);
+  while (stores.size() < 39)
+    stores.push_back(gl::Module{device, cts::kernel_image()}.function("store"));
 }
 
 Side::Side(const Rig& rig, const Workload& workload)
@@ -31,8 +34,15 @@ Side::Side(const Rig& rig, const Workload& workload)
   }
 }
 
+Side::~Side() {
+  if (foreign_ != nullptr) cu_.GraphDestroy(foreign_);
+}
+
 void Side::set_up(bool device_updatable) {
-  if (workload_.work == Work::unified) {
+  const bool foreign = workload_.work == Work::model;
+  if (foreign) {
+    capture_foreign();
+  } else if (workload_.work == Work::unified) {
     capture();
   } else {
     build();
@@ -41,7 +51,7 @@ void Side::set_up(bool device_updatable) {
     device_nodes_ = allow_device_updates();
     chosen_device_nodes_ = gl::Buffer{rig_.device, workload_.nodes * sizeof(void*)}.span();
   }
-  instantiate();
+  foreign ? instantiate_foreign() : instantiate();
   upload();
   launch();
   wait();
@@ -82,13 +92,42 @@ void Side::edit_from_kernel() const {
             "launch the updating kernel");
 }
 
+void Side::capture_foreign() {
+  if (foreign_ != nullptr) cu_.GraphDestroy(std::exchange(foreign_, nullptr));
+  gl::check(cu_.StreamBeginCapture(stream_, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL), "capture");
+  issue_all();
+  gl::check(cu_.StreamEndCapture(stream_, &foreign_), "finish a capture");
+}
+
+void Side::issue_packed(std::uint32_t node) const {
+  struct {
+    CUdeviceptr to;
+    cts::WordList list;
+  } arguments{word_of(node), {}};
+  std::end(arguments.list.words)[-1] = values_[node];  // After zeros, it mixes to itself.
+  std::size_t size = sizeof arguments;
+  std::array<void*, 5> extra{CU_LAUNCH_PARAM_BUFFER_POINTER, &arguments,
+                             CU_LAUNCH_PARAM_BUFFER_SIZE, &size, CU_LAUNCH_PARAM_END};
+  CUlaunchAttribute cluster{.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+                            .value{.clusterDim{2, 1, 1}}};
+  const unsigned attributes =
+      rig_.device.attribute(CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH) != 0 ? 1 : 0;
+  const CUlaunchConfig config{2, 1, 1, 1, 1, 1, 0, stream_, &cluster, attributes};
+  gl::check(cu_.LaunchKernelEx(&config, rig_.mix_list.handle(), nullptr, extra.data()),
+            "launch a kernel");
+}
+
 void Side::issue(std::uint32_t node) const {
   CUdeviceptr to = word_of(node);
   std::uint32_t value = values_[node];
   if (works_[node] == Work::kernel) {
     std::array<void*, 2> arguments{&to, &value};
-    gl::check(cu_.LaunchKernel(store_, 1, 1, 1, 1, 1, 1, 0, stream_, arguments.data(), nullptr),
+    CUfunction function =
+        workload_.work == Work::model ? rig_.stores[node % rig_.stores.size()].handle() : store_;
+    gl::check(cu_.LaunchKernel(function, 1, 1, 1, 1, 1, 1, 0, stream_, arguments.data(), nullptr),
               "launch a kernel");
+  } else if (works_[node] == Work::packed) {
+    issue_packed(node);
   } else if (works_[node] == Work::memset) {
     gl::check(cu_.MemsetD32Async(to, value, 1, stream_), "set a word");
   } else if (works_[node] == Work::unified) {

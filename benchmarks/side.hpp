@@ -25,7 +25,9 @@ struct Rig {
   gl::Module module;
   gl::Function store;
   gl::Function set_node_arguments;
-  gl::Buffer numbers;  ///< Word N holds N, for copies to read.
+  gl::Function mix_list;
+  std::vector<gl::Function> stores;  ///< Copies of `store`, each from a module of its own.
+  gl::Buffer numbers;                ///< Word N holds N, for copies to read.
 };
 
 class Side {
@@ -33,7 +35,7 @@ class Side {
   Side(const Rig& rig, const Workload& workload);
   Side(const Side&) = delete;
   Side& operator=(const Side&) = delete;
-  virtual ~Side() = default;
+  virtual ~Side();
 
   // Around a sample.
 
@@ -64,6 +66,12 @@ class Side {
   virtual void update(gl::Route route) = 0;
   /// Captures a twin, and updates the executable from that.
   virtual void update_from_twin() = 0;
+  /// The same with raw launches in the capture.
+  virtual void update_from_raw_launches() = 0;
+  /// Makes a new foreign graph by raw calls, as another library would.
+  void capture_foreign();
+  virtual void instantiate_foreign() = 0;
+  virtual void update_from_foreign() = 0;
   /// Starts a kernel that edits the executable.
   void edit_from_kernel() const;
 
@@ -99,8 +107,11 @@ class Side {
   CUstream stream_ = rig_.stream.handle();
   CUfunction store_ = rig_.store.handle();
   CUcontext context_ = rig_.device.context();
+  CUgraph foreign_ = nullptr;
 
  private:
+  void issue_packed(std::uint32_t node) const;
+
   CUdeviceptr output_address_ = output_.address();
   CUdeviceptr numbers_address_ = rig_.numbers.address();
   std::uint32_t value_ = 1;

@@ -4,6 +4,9 @@ namespace bench {
 
 Work Workload::work_of(std::uint32_t node) const {
   constexpr std::array in_turn{Work::kernel, Work::memcpy, Work::memset};
+  if (work == Work::model) {
+    return node % 7 == 3 ? Work::packed : node % 35 == 0 ? Work::memset : Work::kernel;
+  }
   return work == Work::mixed ? in_turn.at(node % in_turn.size()) : work;
 }
 
@@ -25,7 +28,7 @@ std::vector<std::uint32_t> Workload::pick(std::uint32_t count) const {
 }
 
 std::string Workload::name() const {
-  constexpr std::array works{"kernel", "memcpy", "unified", "memset", "mixed"};
+  constexpr std::array works{"kernel", "memcpy", "unified", "memset", "mixed", "packed", "model"};
   constexpr std::array shapes{"chain", "fan_out", "layered"};
   return std::string{"work="} + works.at(static_cast<std::size_t>(work)) +
          "/shape=" + shapes.at(static_cast<std::size_t>(shape)) + "/nodes=" + std::to_string(nodes);

@@ -14,6 +14,8 @@ enum class Work : std::uint8_t {
   unified,  ///< The same copy as capture records it, with both operands tagged UNIFIED.
   memset,   ///< A fill, whose value changes.
   mixed,    ///< Kernel, memcpy and memset in turn.
+  packed,   ///< A kernel with a cluster shape and 4 KB of packed arguments, as cuBLAS launches.
+  model,    ///< As PyTorch captures a model: 40 functions, one kernel in 7 packed, a few memsets.
 };
 
 enum class Shape : std::uint8_t {
@@ -32,7 +34,7 @@ struct Workload {
   std::uint32_t nodes = 1;
   bool operator==(const Workload&) const = default;
 
-  /// What one node does: never `mixed`.
+  /// What one node does: never `mixed` or `model`.
   [[nodiscard]] Work work_of(std::uint32_t node) const;
   [[nodiscard]] std::vector<std::uint32_t> predecessors(std::uint32_t node) const;
   /// That many nodes, spread evenly over the graph.

@@ -5,3 +5,4 @@ pytest = [files('python'), 'pytest,jinja2,pygments', '-B', '-m', 'pytest']
 browser_pytest = [files('python'), 'selenium,pytest,jinja2,pygments', '-B', '-m', 'pytest']
 
 test('scripts', if_present, args: ['pytest,git', pytest, meson.current_source_dir() / 'tests'], suite: ['unit', 'tools'], timeout: 300)
+test('includes-point-one-way', find_program('check-includes'), suite: 'unit')

@@ -48,7 +48,7 @@ def report(source: Path, folder: Path) -> list[Verdict]:
 
     for v in verdicts:
         outcome = "met" if v.met else f"MISSED in {v.case}"
-        print(f"{v.name:<15}{v.ratio:>8.2f}x   {v.goal:<22}{outcome}")
+        print(f"{v.name:<21}{v.ratio:>8.2f}x   {v.goal:<22}{outcome}")
     print(f"Report: {folder / 'index.html'}")
     return verdicts
 

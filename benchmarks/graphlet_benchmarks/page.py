@@ -70,7 +70,7 @@ def write_page(run: Run, verdicts: list[Verdict], folder: Path) -> None:
     )
     templates.filters.update(duration=duration, count="{:,}".format)
     results = run.results
-    works = list(dict.fromkeys(case.work for case in results))
+    works = list(dict.fromkeys(case.work for case in results if case.route == "update"))
     sizes = [nodes for nodes in results.sizes("update") if nodes >= 100]
     route_plots = [
         routes_by_size(results, clock, all_) for clock in CLOCKS for all_ in (False, True)

@@ -45,6 +45,16 @@ def judge(results: Results) -> list[Verdict]:
         what = "any edit and update of 100 nodes or more, less 1 µs, against the best raw route"
         return Verdict("worst_route", what, case, ratio, target)
 
+    def recapture(name: str, route: str, what: str, target: float) -> Verdict:
+        what = f"capture {what}, update and drop the graph: the worst of 100 to 10,000 kernels"
+        sizes = (overhead(name, what, Case(route, n, n), target) for n in (100, 1000, 10_000))
+        return max(sizes, key=lambda verdict: verdict.ratio)
+
+    def borrowed(verb: str, target: float) -> Verdict:
+        name = f"borrowed_{verb}"
+        what = f"borrow a model's graph of 1,200 nodes and {verb}"
+        return overhead(name, what, Case(name, 1200, 1200, "model"), target)
+
     return [
         overhead("launch", "launch 100 nodes", Case("launch", 100), 1.05),
         overhead("build", "add 1,000 kernel nodes", Case("build", 1000), 1.5),
@@ -55,4 +65,8 @@ def judge(results: Results) -> list[Verdict]:
         edit_one(1000, 20),
         edit_one(10_000, 100),
         worst_route(1.5),
+        recapture("recapture", "recapture", "raw launches", 1.25),
+        recapture("recapture_add", "capture", "with Capture::add", 1.5),
+        borrowed("update", 2),
+        borrowed("instantiate", 1.3),
     ]

@@ -82,6 +82,10 @@ def test_met_targets_pass_the_check(run):
         "edit_one_1000": {"ratio": 200, "target": 20, "met": True},
         "edit_one_10000": {"ratio": 200, "target": 100, "met": True},
         "worst_route": {"ratio": 0.9, "target": 1.5, "met": True},
+        "recapture": {"ratio": 1, "target": 1.25, "met": True},
+        "recapture_add": {"ratio": 1, "target": 1.5, "met": True},
+        "borrowed_update": {"ratio": 1, "target": 2, "met": True},
+        "borrowed_instantiate": {"ratio": 1, "target": 1.3, "met": True},
     }
 
 
@@ -98,6 +102,11 @@ def test_met_targets_pass_the_check(run):
         ("worst_route", Case("update", 1000, 1000, "mixed"), {"raw_whole": 3}, 3),
         ("worst_route", Case("redo", 100, 100), {"raw_capture": 2}, 4.5),
         ("worst_route", Case("redo", 1000, 1000, "memcpy"), {"raw_rebuild": 3}, 3),
+        ("recapture", Case("recapture", 100, 100), {"library": 13}, 1.3),
+        ("recapture", Case("recapture", 10_000, 10_000), {"library": 14}, 1.4),
+        ("recapture_add", Case("capture", 1000, 1000), {"library": 16}, 1.6),
+        ("borrowed_update", Case("borrowed_update", 1200, 1200, "model"), {"raw": 4}, 2.5),
+        ("borrowed_instantiate", Case("borrowed_instantiate", 1200, 1200, "model"), {"raw": 5}, 2),
     ],
 )
 def test_a_missed_target_fails_only_the_check(run, name, case, medians, ratio):

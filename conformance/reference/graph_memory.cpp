@@ -84,6 +84,7 @@ struct Allocation : Operation {
   }
 
   [[nodiscard]] TaskPtr enqueue(const Tasks& after) const override {
+    if (!block->is_clients()) ++block->lives;
     end_outstanding(*block);
     outstanding_bytes += block->size;
     block->give_to_client();

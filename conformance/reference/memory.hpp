@@ -53,6 +53,8 @@ struct Block : Named<Block, std::uint64_t> {
   std::size_t size = 0;
   Bytes bytes;
   bool accessible = true;
+  std::uint64_t lives =
+      0;  ///< How often a graph has allocated it. Each has a buffer id of its own.
   std::vector<bool> touched;  ///< For each piece of a large block of device memory.
 };
 

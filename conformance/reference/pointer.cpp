@@ -36,7 +36,7 @@ void read_pointer_attribute(CUpointer_attribute attribute, void* result, CUdevic
       return answer<CUdeviceptr>(result,
                                  is_host(memory) || memory == Memory::managed ? address : 0);
     case CU_POINTER_ATTRIBUTE_BUFFER_ID:
-      return answer<std::uint64_t>(result, known ? block->id() : 0);
+      return answer<std::uint64_t>(result, known ? block->id() + (block->lives << 40) : 0);
     case CU_POINTER_ATTRIBUTE_IS_MANAGED:
       return answer<unsigned>(result, memory == Memory::managed);
     case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:

@@ -270,8 +270,7 @@ TEST_F(FailingInstantiation, AfterTheOnlyExecutableWasDestroyedLeavesItEmpty) {
   });
 }
 
-// With two faults the law cannot hold, but no node may be left pointing at freed memory.
-TEST_F(FailingInstantiation, APatchThatCannotBeRolledBackOwnsWhatItRunsAndIsRepaired) {
+TEST_F(FailingInstantiation, APatchThatCannotBeRolledBackStopsTheLaunchesUntilItIsRepaired) {
   const gl::Buffer out = words({0, 0});
   const gl::Graph graph{device};
   const auto first = graph.add(kernel("copy_word", {word(out, 0), words({1})}));
@@ -285,7 +284,7 @@ TEST_F(FailingInstantiation, APatchThatCannotBeRolledBackOwnsWhatItRunsAndIsRepa
                  executable.update(graph, gl::Route::patch));
   }
   first.set_argument(1, words({5}));
-  EXPECT_EQ(run(executable, out), (Words{3, 2}));
+  EXPECT_ERROR(ILLEGAL_STATE, "in the middle of an update", executable.launch(stream));
   executable.update(graph, gl::Route::patch);
   EXPECT_EQ(run(executable, out), (Words{5, 4}));
 }

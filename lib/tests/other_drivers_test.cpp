@@ -39,7 +39,9 @@ TEST_F(OtherDrivers, AnUnknownKindIsKeptButNeverTrusted) {
   EXPECT_EQ(run(executable, out), Words{2});
 
   EXPECT_ERROR(NOT_SUPPORTED, "is of an unknown kind, so it cannot be copied",
-               gl::capture_into(graph, stream, [](gl::Capture& c) { c.add(gl::Empty{}); }));
+               gl::capture_into(graph, stream, [](gl::Capture& c) {
+                 static_cast<void>(c.add(gl::Empty{}).handle());
+               }));
 }
 
 TEST_F(OtherDrivers, APreferredClusterIsWrittenAndReadBack) {
@@ -147,8 +149,7 @@ TEST_F(OtherDrivers, OneWhoseCloneLosesNodes) {
   const Layer layer{[](gl::Driver& table) {
     table.GraphClone = [](CUgraph* copy, CUgraph) { return Layer::below().GraphCreate(copy, 0); };
   }};
-  EXPECT_ERROR(UNKNOWN, "the driver's copy of a graph of 2 nodes has 0",
-               chain(out, {1, 2}).clone());
+  EXPECT_ERROR(INVALID_VALUE, "cannot find a node in a copy", chain(out, {1, 2}).clone());
 }
 
 TEST_F(OtherDrivers, OneThatWillNotInstantiateANodeForItsOwnReasons) {

@@ -201,10 +201,16 @@ TEST_F(RefusedUpdates, AnotherStructure) {
   expect_rebuilt(chain(out, {1, 2}), side_by_side(),
                  "the number of nodes that nothing depends on changes from 1 to 2");
 
-  const gl::Graph pruned = side_by_side();
-  pruned.remove(pruned.add(gl::Empty{}, {pruned.nodes()[0], pruned.nodes()[1]}));
-  expect_rebuilt(side_by_side(), pruned, "the driver's order of the last nodes is not known");
-  expect_rebuilt(pruned, side_by_side(), "the driver's order of the last nodes is not known");
+  // These leaves look alike, but cannot take each other's parameters.
+  const auto two_heights = [&](bool pruned) {
+    gl::Graph graph{device};
+    const std::vector nodes{graph.add(rows(2)), graph.add(rows(3))};
+    if (pruned) graph.remove(graph.add(gl::Empty{}, nodes));
+    return graph;
+  };
+  constexpr const char* why = "the driver's order of the last nodes is not known";
+  expect_rebuilt(two_heights(false), two_heights(true), why);
+  expect_rebuilt(two_heights(true), two_heights(false), why);
 }
 
 TEST_F(RefusedUpdates, ANodeThatLeftTheInstantiatedGraph) {

@@ -186,5 +186,34 @@ TEST_F(Threads, WhatARawExecutableKeptIsReleasedByACollectorNotByTheDriver) {
   EXPECT_EQ(released_on.load(), std::this_thread::get_id());
 }
 
+TEST_F(Threads, DrainWaitsWhileAnotherThreadIsReleasing) {
+  const auto pause = [] { std::this_thread::sleep_for(std::chrono::milliseconds{100}); };
+  const auto launch_holding = [&](std::shared_ptr<void> payload, std::function<void()> work) {
+    const gl::Graph graph{device};
+    graph.add(gl::HostCall{[payload = std::move(payload), work = std::move(work)] { work(); }});
+    graph.instantiate().launch(stream);
+  };
+  std::atomic<bool> started = false;
+  std::atomic<bool> releasing = false;
+  const auto await = [](const std::atomic<bool>& flag, const std::function<void()>& meanwhile) {
+    const auto end = std::chrono::steady_clock::now() + std::chrono::seconds{5};
+    while (!flag && std::chrono::steady_clock::now() < end) meanwhile();
+  };
+  const auto release_slowly = [&](void* /*nothing*/) {
+    releasing = true;
+    pause();
+  };
+  launch_holding({nullptr, release_slowly}, [&] { await(started, std::this_thread::yield); });
+  auto payload = std::make_shared<int>();
+  const std::weak_ptr<int> held = payload;
+  launch_holding(std::move(payload), pause);
+  started = true;
+
+  const std::jthread collector{[&] { await(releasing, gl::collect); }};
+  await(releasing, std::this_thread::yield);
+  gl::drain();
+  EXPECT_TRUE(held.expired());
+}
+
 }  // namespace
 }  // namespace unit

@@ -150,7 +150,7 @@ CELL(capture, survives_library_call, matrix(library_call, calling_thread)) {
 // The library relaxes the thread's mode for its own calls, and must not leave it so.
 CELL(capture, stays_strict_after_library_call, matrix().checks(rule::unsafe_calls_follow_mode)) {
   prepare_scene();
-  EXPECT_ERROR("cannot allocate (CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED)",
+  EXPECT_ERROR("cannot allocate (" + gl::result_name(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED),
                gl::capture(stream(), [](gl::Capture&) {
                  const gl::Buffer allowed{device(), 64};
                  allocate_directly();

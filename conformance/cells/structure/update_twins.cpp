@@ -168,7 +168,7 @@ CELL(structure, twin_is_paired_as_the_driver_pairs_it, layout_pairs()) {
   EXPECT_EQ(report.method == gl::Method::updated, driver_updates(original, twin)) << report.reason;
 }
 
-// Raw calls may have put the last nodes in any order, so only a rebuild keeps them apart.
+// Raw calls may have put the last nodes in any order, and a node update must still find its own.
 CELL(structure, adopted_twin_with_several_last_nodes, matrix().checks(rule::update_is_true)) {
   const Lanes lanes;
   const gl::Graph original = side_by_side(lanes, 1, {0, 1, 2});
@@ -176,8 +176,7 @@ CELL(structure, adopted_twin_with_several_last_nodes, matrix().checks(rule::upda
   gl::check(gl::driver().GraphClone(&raw, forked(lanes, 2, {1, 2, 0}).handle()), "clone");
   const gl::Graph twin = gl::Graph::adopt(device(), raw);
   gl::Executable exec = original.instantiate();
-  EXPECT_ERROR("order of the last nodes is not known", exec.update(twin, gl::Route::whole));
-  EXPECT_EQ(exec.update(twin).method, gl::Method::rebuilt);
+  EXPECT_EQ(exec.update(twin).method, gl::Method::updated);
   exec.set_argument(twin.nodes<gl::Kernel>()[0], Trace::digit, 7U);
   exec.launch(stream());
   EXPECT_EQ(lanes[0].take() + lanes[1].take() + lanes[2].take(), "272");

@@ -44,7 +44,7 @@ Place place_of(const gl::Operand& side, bool unified) {
 }
 
 std::unique_ptr<Work> encode(const gl::Memcpy& given, bool unified) {
-  const auto& [dst, src, size, height, depth] = given;
+  const auto& [dst, src, size, height, depth, context] = given;
   auto copy = std::make_unique<Copy>(place_of(dst, unified), place_of(src, unified), size);
   std::tie(copy->srcXInBytes, copy->srcY, copy->srcZ, copy->srcPitch, copy->srcHeight) =
       std::tie(src.x, src.y, src.z, src.pitch, src.rows);

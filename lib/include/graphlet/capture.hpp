@@ -53,20 +53,20 @@ class Capture {
   [[nodiscard]] std::vector<Dependency> dependencies() const;
   void set_dependencies(const detail::After& after) const;
 
-  /// As GraphView::condition().
+  /// As GraphView::condition(), in the stream's context.
   [[nodiscard]] Condition condition(std::optional<unsigned> initial = 0) const {
-    return graph().condition(initial);
+    return graph().condition(initial, context_);
   }
   /// The graph so far.
   [[nodiscard]] GraphView graph() const;
 
  private:
   friend detail::Recording;
-  Capture(std::shared_ptr<detail::Recording> recording, Stream stream)
-      : recording_{std::move(recording)}, stream_{std::move(stream)} {}
+  Capture(std::shared_ptr<detail::Recording> recording, Stream stream);
 
   std::shared_ptr<detail::Recording> recording_;
   Stream stream_;
+  CUcontext context_ = nullptr;
 };
 
 using CaptureScope = std::function<void(Capture&)>;
@@ -77,13 +77,15 @@ using CaptureScope = std::function<void(Capture&)>;
                             CaptureMode mode = CaptureMode::this_thread);
 
 /// Records `scope` and adds its work to an existing graph or a branch, after the given nodes.
-/// Returns the nodes that it added, in order; those that the scope saw throw when used.
+/// Returns the nodes that it added, in order; those that the scope saw throw when used. What the
+/// scope keeps lives as long as any of these nodes.
 ///
-/// The driver destroys the target of a failed capture, so this captures aside and then copies.
+/// The driver destroys the target of a failed capture, so this captures a temporary graph and
+/// copies it.
 /// It refuses what cannot be copied: memory nodes, opaque nodes and foreign conditionals.
 /// If the driver fails during the copy and will not undo a step, the error says what is left.
 std::vector<Node> capture_into(const GraphView& target, const Stream& stream,
-                               const CaptureScope& scope, const std::vector<Dependency>& after = {},
+                               const CaptureScope& scope, const detail::After& after = {},
                                CaptureMode mode = CaptureMode::this_thread);
 
 }  // namespace graphlet

@@ -10,13 +10,14 @@
 #include <graphlet/graph.hpp>
 #include <graphlet/stream.hpp>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
 namespace graphlet {
 
 namespace detail {
-class Instance;
+class ExecutableState;
 }
 
 /// How an executable was brought up to date.
@@ -47,12 +48,20 @@ struct UpdateReport {
 /// use it. It knows its nodes by those of the graph that made it, or of any that updated it.
 class Executable {
  public:
+  /// An empty one. Its first update(), by any route, or rebuild() instantiates the graph with these
+  /// options; other calls throw until then.
+  Executable() noexcept;
+  explicit Executable(const ExecutableOptions& options) noexcept;
   Executable(Executable&& other) noexcept;
   Executable& operator=(Executable&& other) noexcept;
   /// Does not wait for launches in flight.
   ~Executable();
 
-  /// Runs it after the stream's earlier work and after its own earlier launches.
+  /// False while it is empty.
+  explicit operator bool() const noexcept;
+
+  /// Runs it after the stream's earlier work and after its own earlier launches. Throws if the
+  /// driver failed in the middle of an update and would not undo it, until the next update(graph).
   void launch(const Stream& stream);
   /// Does the first launch's preparation now. Needed before a launch from a kernel.
   void upload(const Stream& stream);
@@ -63,7 +72,8 @@ class Executable {
 
   /// Instantiates `graph` even where update() will not: handle() changes, nodes that cannot stay
   /// disabled are enabled, and if the graph allows only one executable this one is destroyed
-  /// first. Should the driver refuse after that, the executable is left empty, as if moved from.
+  /// first, unless the graph is known to be unfit. Should the driver refuse after that, the
+  /// executable is left as if moved from.
   void rebuild(const Graph& graph);
 
   /// Changes only what the patch names, in this executable alone, for later launches.
@@ -75,7 +85,8 @@ class Executable {
   void set_argument(const NodeOf<Kernel>& node, std::size_t index, Argument value);
 
   /// What this executable runs for the node, as far as the host has set it. Valid until the next
-  /// update. A child or conditional comes without its graphs.
+  /// update. A child or conditional comes without its graphs. Kernel attributes that are only hints
+  /// are those of the instantiation, or defaults if that was of a borrowed graph.
   [[nodiscard]] const Params& params(const Node& node) const;
 
   /// A disabled kernel, memcpy or memset node acts as an empty one. Throws for a cooperative
@@ -92,11 +103,10 @@ class Executable {
   [[nodiscard]] CUgraphExec handle();
 
  private:
-  friend Graph;
-  explicit Executable(std::unique_ptr<detail::Instance> instance);
-  [[nodiscard]] detail::Instance& instance() const;
+  [[nodiscard]] detail::ExecutableState& state() const;
 
-  std::unique_ptr<detail::Instance> instance_;
+  std::unique_ptr<detail::ExecutableState> state_;
+  std::optional<ExecutableOptions> start_with_;  // Only until the first instantiation.
 };
 
 }  // namespace graphlet

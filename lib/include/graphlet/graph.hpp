@@ -24,13 +24,16 @@ namespace graphlet {
 
 namespace detail {
 struct Access;
-class Tree;
+class GraphRecord;
 
 /// The kinds that large graphs are made of. They have shorter ways through the library.
 template <class Kind>
 concept Common =
     std::same_as<Kind, Kernel> || std::same_as<Kind, Memcpy> || std::same_as<Kind, Memset>;
 }  // namespace detail
+
+/// How deep children and branches can be nested.
+inline constexpr unsigned max_depth = 256;
 
 class Executable;
 class Graph;
@@ -87,15 +90,16 @@ class Node {
   friend detail::Access;
   void require_kind(const Params& example) const;
 
-  std::shared_ptr<detail::Tree> tree_;
+  std::shared_ptr<detail::GraphRecord> graph_;
   std::uint32_t id_ = 0;
+  std::uint32_t index_ = 0;
 };
 
 /// `params` with the changes in `patch`.
 [[nodiscard]] Kernel patched(Kernel params, const Kernel::Patch& patch);
 [[nodiscard]] Memcpy patched(Memcpy params, const Memcpy::Patch& patch);
 [[nodiscard]] Memset patched(Memset params, const Memset::Patch& patch);
-/// A kind with a single field has nothing to keep.
+/// For a patch of a single field. The fields that it leaves out are kept by the edit.
 template <class Kind>
 [[nodiscard]] Kind patched(const Kind& /*params*/, const typename Kind::Patch& patch) {
   const auto& [field] = patch;
@@ -159,7 +163,7 @@ struct Dependency {
 
 namespace detail {
 /// The nodes that new work runs after, as an argument: `{a, b}`, `{{a, programmatic}}`, or a vector
-/// of Dependency. It only points to them, so naming them takes no share in their graph.
+/// of Node or Dependency. It only points to them, so naming them takes no share in their graph.
 class After {
  public:
   // NOLINTBEGIN(*-explicit-*): callers never name these types
@@ -174,6 +178,8 @@ class After {
   After() = default;
   After(std::initializer_list<Entry> listed) : entries_{listed} {}
   After(const std::vector<Dependency>& kept) : made_(kept.begin(), kept.end()), entries_{made_} {}
+  template <std::derived_from<Node> Kind>
+  After(const std::vector<Kind>& kept) : made_(kept.begin(), kept.end()), entries_{made_} {}
   // NOLINTEND(*-explicit-*)
   After(const After&) = delete;
   After& operator=(const After&) = delete;
@@ -225,11 +231,12 @@ class GraphView {
   GraphView() = default;
 
   /// Adds a node that runs after the given ones: `{a, b}`, `{{a, programmatic}}`, or a vector of
-  /// Dependency. The graph keeps alive what the node uses.
+  /// Node or Dependency. The graph keeps alive what the node uses.
   template <class Kind>
   NodeOf<Kind> add(Kind params, const detail::After& after = {}) const;
   Node add(Params params, const detail::After& after = {}) const;
-  /// Removes a node with its edges, and releases what only it used.
+  /// Removes a node with its edges, and releases what only it used. Throws for a conditional,
+  /// since the driver cannot destroy its condition.
   void remove(const Node& node) const;
 
   /// Throws if the edge exists or would close a cycle.
@@ -250,8 +257,9 @@ class GraphView {
   [[nodiscard]] std::vector<Edge> edges() const;
 
   /// A new condition for one Conditional in this graph or inside it. With no initial value, a
-  /// kernel must set it in each launch.
-  [[nodiscard]] Condition condition(std::optional<unsigned> initial = 0) const;
+  /// kernel must set it in each launch. All work in its branches must be in its `context`.
+  [[nodiscard]] Condition condition(std::optional<unsigned> initial = 0,
+                                    CUcontext context = nullptr) const;
 
   /// Keeps alive something that foreign work uses, for as long as the graph or its work lives.
   void keep(const Span& memory) const;
@@ -280,8 +288,9 @@ class GraphView {
   template <class Kind>
   [[nodiscard]] Node add_common(Kind& params, const detail::After& after) const;
 
-  std::shared_ptr<detail::Tree> tree_;
-  std::uint32_t level_ = 0;
+  std::shared_ptr<detail::GraphRecord> graph_;
+  std::uint32_t id_ = 0;
+  std::uint32_t index_ = 0;
 };
 
 /// An outermost graph. One thread at a time may use it and its views and nodes.
@@ -296,7 +305,8 @@ class Graph : public GraphView {
 
   /// Takes over a raw graph, and destroys it in the end. If this throws, it is still yours.
   [[nodiscard]] static Graph adopt(const Device& device, CUgraph handle);
-  /// Wraps a raw graph, which you keep alive as long as the wrapper and its executables.
+  /// Wraps a raw graph, which you keep alive while you use the wrapper, and while you update or
+  /// disable single nodes of an executable that was instantiated from it.
   [[nodiscard]] static Graph borrow(const Device& device, CUgraph handle);
 
   /// The executable keeps alive all that it needs, so the graph may be dropped.

@@ -54,6 +54,7 @@ class Argument {
   /// Passes the address, and keeps the memory alive.
   Argument(Span span) : Argument{span.address(), Bytes{}} {
     if (span.address() == 0) detail::throw_empty("Span");
+    type_ = detail::Type::address;
     pageable_ = span.memory() == Memory::pageable;
     owner_ = std::move(span).owner();
   }
@@ -61,12 +62,14 @@ class Argument {
   /// Passes the handle that cudaGraphSetConditional takes.
   Argument(const Condition& condition);
 
-  /// Passes a number or a struct, which must have the very size of the parameter.
+  /// Passes a number or a struct, which must have the parameter's size and, where that is known,
+  /// its type. Nothing is converted, but any integer of that size will do for another.
   template <class T>
     requires std::is_trivially_copyable_v<T>
   Argument(const T& value) : Argument{value, Bytes{}} {
     static_assert(!std::is_pointer_v<T> && !std::is_array_v<T>,
                   "a graph cannot own a raw pointer: pass a Buffer, or graphlet::borrow it");
+    type_ = detail::type_of<T>();
   }
   // NOLINTEND(*-explicit-*)
 
@@ -76,18 +79,20 @@ class Argument {
   Argument(Argument&& other) noexcept
       : few_{other.few_},
         size_{std::exchange(other.size_, 0)},
+        type_{other.type_},
         pageable_{other.pageable_},
         owner_{std::move(other.owner_)} {}
   Argument& operator=(Argument&& other) noexcept {
     few_ = other.few_;
     size_ = std::exchange(other.size_, 0);
+    type_ = other.type_;
     pageable_ = other.pageable_;
     owner_ = std::move(other.owner_);
     return *this;
   }
   ~Argument() = default;
 
-  /// Passes any bytes, such as a CUgraphExec.
+  /// Passes any bytes, such as a CUgraphExec, to a parameter of any type.
   [[nodiscard]] static Argument from_bytes(std::span<const std::byte> bytes) {
     return {bytes, Owner{}};
   }
@@ -142,6 +147,7 @@ class Argument {
 
   std::array<std::byte, 8> few_{};  // Pointers and numbers need no allocation.
   std::uint32_t size_ = 0;
+  detail::Type type_ = detail::Type::unknown;
   bool pageable_ = false;
   Owner owner_;  // Or the Large.
 };
@@ -186,6 +192,8 @@ struct KernelAttributes {
   SyncDomainMap sync_domain_map;
   AccessWindow access_window;
   unsigned shared_memory_carveout = 0;  ///< A percentage.
+  // CUDA 13.0 and later, as cuda.h numbers their values. An edit keeps one that is left out.
+  std::optional<std::uint8_t> nvlink_scheduling, portable_cluster_size, shared_memory_mode;
   bool operator==(const KernelAttributes&) const = default;
 };
 
@@ -198,6 +206,7 @@ struct Kernel {
   KernelAttributes attributes = detail::at_run_time(KernelAttributes{});
   /// Hands the driver the arguments as one buffer, through `extra`.
   bool packed = detail::at_run_time(false);
+  CUcontext context = detail::at_run_time<CUcontext>(nullptr);  ///< See params.hpp.
 
   struct Patch {
     std::optional<Function> function;

@@ -4,14 +4,37 @@
 #include <cuda.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <graphlet/device.hpp>
 #include <graphlet/memory.hpp>
 #include <graphlet/resource.hpp>
+#include <initializer_list>
 #include <span>
 #include <string>
+#include <type_traits>
+#include <typeinfo>
 
 namespace graphlet {
+
+namespace detail {
+/// What a parameter or an argument is, beyond its size. Each struct has a higher value of its own.
+enum class Type : std::uint16_t { unknown, integer, floating, address, boolean, first_struct };
+
+template <class T>
+[[nodiscard]] Type type_of() {
+  if constexpr (std::is_same_v<T, bool>) return Type::boolean;
+  if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) return Type::integer;
+  if constexpr (std::is_floating_point_v<T>) return Type::floating;
+  if constexpr (std::is_pointer_v<T> || std::is_null_pointer_v<T>) return Type::address;
+#ifdef __cpp_rtti
+  static const auto hashed = static_cast<Type>(typeid(T).hash_code() | 0x8000);
+  return hashed;
+#else
+  return Type::unknown;
+#endif
+}
+}  // namespace detail
 
 /// A kernel and the layout of its parameters. It keeps its module alive.
 class Function {
@@ -24,6 +47,11 @@ class Function {
   Function() = default;
   /// A kernel whose module you keep loaded yourself. See also <graphlet/runtime.hpp>.
   [[nodiscard]] static Function borrow(CUfunction handle) { return Function{handle, nullptr}; }
+  /// The same, with the types of its parameters, which arguments must then have.
+  template <class... Parameters>
+  [[nodiscard]] static Function borrow(CUfunction handle, void (* /*signature*/)(Parameters...)) {
+    return Function{handle, nullptr, {detail::type_of<Parameters>()...}};
+  }
 
   [[nodiscard]] CUfunction handle() const {
     if (!owner_) detail::throw_empty("Function");
@@ -38,7 +66,7 @@ class Function {
 
  private:
   friend class Module;
-  Function(CUfunction handle, Owner module);
+  Function(CUfunction handle, Owner module, std::initializer_list<detail::Type> types = {});
 
   CUfunction handle_ = nullptr;
   Owner owner_;

@@ -1,6 +1,10 @@
 // One struct per kind of node, used alike to add, capture, read back and update. A struct keeps
 // alive what it refers to. Its Patch, where the driver can change the kind, holds only what
 // changes. Kernel is in kernel.hpp; Child and Conditional, which hold graphs, are in graph.hpp.
+//
+// A `context` is where the node runs, such as a green context; you keep it alive. It reads back as
+// null for the device's primary one. Left out, it is that of the node being edited, of the
+// capturing stream or of the branch, and otherwise the primary one.
 #pragma once
 
 #include <cuda.h>
@@ -13,6 +17,7 @@
 #include <graphlet/resource.hpp>
 #include <graphlet/stream.hpp>
 #include <optional>
+#include <type_traits>
 #include <vector>
 
 namespace graphlet {
@@ -57,6 +62,7 @@ struct Memcpy {
   std::size_t size = whole;  ///< If left out, the two spans must be equally long.
   std::size_t height = 1;
   std::size_t depth = 1;
+  CUcontext context = nullptr;
 
   struct Patch {
     std::optional<Operand> dst;  ///< With its offsets and pitch.
@@ -75,6 +81,7 @@ struct Memset {
   std::size_t width = whole;
   std::size_t height = 1;
   std::size_t pitch = 0;  ///< Bytes from row to row; 0 for no gaps.
+  CUcontext context = nullptr;
 
   struct Patch {
     std::optional<Span> dst;
@@ -86,18 +93,20 @@ struct Memset {
   };
 };
 
-/// Writes a word, waits for one, or is a barrier, which has no word. The driver refuses to launch
-/// one whose word is in managed, pool or graph memory.
+/// Writes a word, waits for one, reduces into one, or is a barrier, which has no word. The driver
+/// refuses to launch one whose word is in managed, pool or graph memory.
 struct MemOp {
   CUstreamBatchMemOpType operation = CU_STREAM_MEM_OP_WRITE_VALUE_32;
   Span word;
   std::uint64_t value = 0;
   unsigned flags = 0;  ///< For a wait, how to compare: CU_STREAM_WAIT_VALUE_EQ and so on.
+  unsigned reduction = 0, reduction_type = 0;  ///< Of an atomic reduction, as in cuda.h 13.1.
 };
 
 /// Memory operations, done in order.
 struct BatchMemOp {
   std::vector<MemOp> ops;
+  CUcontext context = nullptr;
 
   struct Patch {
     std::vector<MemOp> ops;
@@ -111,6 +120,9 @@ class Callback {
   /// Takes the callable, which may be move-only, and destroys it after its last possible call.
   template <std::invocable F>
   Callback(F callable) {  // NOLINT(*-explicit-*): `.callback = [] {...}`
+    if constexpr (std::is_pointer_v<F> || requires { callable.operator bool(); }) {
+      if (!callable) return;  // It stays empty, and no node takes it.
+    }
     struct Holder : Callable {
       explicit Holder(F&& moved) : held{std::move(moved)} {}
       void operator()() override { held(); }
@@ -144,6 +156,7 @@ class Callback {
 
 struct HostCall {
   Callback callback;
+  std::optional<unsigned> sync_mode;  ///< As in cuda.h 13.2. An edit keeps it if it is left out.
 
   struct Patch {
     Callback callback;
@@ -197,7 +210,8 @@ struct PeerAccess {
 };
 
 /// Allocates at each launch, always at the same address. The memory lives until a Free node,
-/// Stream::free() or, with ExecutableOptions::auto_free, the next launch.
+/// Stream::free() or, with ExecutableOptions::auto_free, the next launch. Failing those, it is
+/// freed when the last span, graph and executable that have it are gone.
 struct Allocate {
   std::size_t size = 0;
   Memory type = Memory::device;  ///< device, managed or pinned, as far as the driver has them.

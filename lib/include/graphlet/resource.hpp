@@ -20,6 +20,8 @@ struct Resource {
   std::atomic<bool> sealed{false};
   /// Set if this only describes something that the user keeps alive.
   bool borrowed = false;
+  /// Set if this only holds other resources, whose seals then count for it.
+  bool bundle = false;
 };
 
 /// A share in a resource. Null for borrowed memory.

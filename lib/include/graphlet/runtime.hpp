@@ -9,7 +9,8 @@
 
 namespace graphlet {
 
-/// The Function of a `__global__` function, on the runtime's current device.
+/// The Function of a `__global__` function, on the runtime's current device. Its arguments
+/// must have the types of the parameters.
 template <class... Parameters>
 [[nodiscard]] Function function(void (*kernel)(Parameters...)) {
   cudaFunction_t handle = nullptr;
@@ -18,7 +19,7 @@ template <class... Parameters>
     throw Error{CUDA_ERROR_NOT_FOUND,
                 std::string{"the runtime cannot find this kernel: "} + cudaGetErrorString(result)};
   }
-  return Function::borrow(handle);
+  return Function::borrow(handle, kernel);
 }
 
 }  // namespace graphlet

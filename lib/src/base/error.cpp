@@ -1,6 +1,8 @@
+#include <algorithm>
+#include <array>
 #include <graphlet/error.hpp>
 
-#include "base/text.hpp"
+#include "base/refusal.hpp"
 
 namespace graphlet {
 namespace {
@@ -24,6 +26,22 @@ MissingEntryPoint::MissingEntryPoint(const char* name, int since)
             Verbatim{}},
       name_{name},
       since_{since} {}
+
+bool detail::is_verdict(CUresult result) {
+  constexpr std::array verdicts{CUDA_ERROR_INVALID_VALUE,
+                                CUDA_ERROR_NOT_SUPPORTED,
+                                CUDA_ERROR_ILLEGAL_STATE,
+                                CUDA_ERROR_INVALID_CLUSTER_SIZE,
+                                CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES,
+                                CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
+                                CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE};
+  return std::ranges::find(verdicts, result) != verdicts.end();
+}
+
+void detail::throw_empty(const char* type) {
+  throw Error{CUDA_ERROR_INVALID_HANDLE,
+              cat("cannot use this ", type, ": it is empty or was moved from")};
+}
 
 void detail::throw_cannot(CUresult result, std::string_view action) {
   throw Error{result, cat("cannot ", action)};

@@ -1,6 +1,7 @@
 #include "base/recycler.hpp"
 
 #include <array>
+#include <bit>
 #include <mutex>
 #include <new>
 
@@ -14,10 +15,6 @@ constexpr std::size_t most_spare_bytes = 0;
 constexpr std::size_t most_spare_bytes = std::size_t{8} << 20;
 #endif
 
-/// Pieces come in whole steps, so that one can serve any request of about its size.
-constexpr std::size_t step = 512;
-constexpr std::size_t most_steps = 512;
-
 struct SparePiece {
   SparePiece* next;
 };
@@ -26,33 +23,35 @@ struct SparePiece {
 struct SpareMemory {
   std::mutex mutex;
   std::size_t bytes = 0;
-  std::array<SparePiece*, most_steps + 1> by_steps{};
+  std::array<SparePiece*, 32> by_size{};
+
+  /// Sizes are powers of two, so that a piece can serve any request of about its size.
+  SparePiece*& list_for(std::size_t size) { return by_size[std::countr_zero(size)]; }
 };
 
 constinit SpareMemory spare_memory;
 
-std::size_t steps_for(std::size_t bytes) { return (bytes + step - 1) / step; }
-bool is_recycled(std::size_t steps) { return steps > 1 && steps <= most_steps; }
+bool is_recycled(std::size_t bytes) { return bytes > 512 && bytes <= most_spare_bytes / 4; }
 
 }  // namespace
 
 [[gnu::noinline]] void* take_memory(std::size_t bytes) {
-  const std::size_t steps = steps_for(bytes);
-  if (!is_recycled(steps)) return operator new(bytes);
+  if (!is_recycled(bytes)) return operator new(bytes);
+  const std::size_t size = std::bit_ceil(bytes);
   const std::scoped_lock lock{spare_memory.mutex};
-  SparePiece* const piece = spare_memory.by_steps[steps];
-  if (piece == nullptr) return operator new(steps * step);
-  spare_memory.by_steps[steps] = piece->next;
-  spare_memory.bytes -= steps * step;
+  SparePiece* const piece = spare_memory.list_for(size);
+  if (piece == nullptr) return operator new(size);
+  spare_memory.list_for(size) = piece->next;
+  spare_memory.bytes -= size;
   return piece;
 }
 
 [[gnu::noinline]] void give_memory_back(void* memory, std::size_t bytes) noexcept {
-  if (const std::size_t steps = steps_for(bytes); is_recycled(steps)) {
+  if (const std::size_t size = std::bit_ceil(bytes); is_recycled(bytes)) {
     const std::scoped_lock lock{spare_memory.mutex};
-    if (spare_memory.bytes + steps * step <= most_spare_bytes) {
-      spare_memory.by_steps[steps] = new (memory) SparePiece{spare_memory.by_steps[steps]};
-      spare_memory.bytes += steps * step;
+    if (spare_memory.bytes + size <= most_spare_bytes) {
+      spare_memory.list_for(size) = new (memory) SparePiece{spare_memory.list_for(size)};
+      spare_memory.bytes += size;
       return;
     }
   }

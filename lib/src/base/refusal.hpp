@@ -4,13 +4,18 @@
 
 #include <cuda.h>
 
+#include <cstdint>
 #include <graphlet/error.hpp>
+#include <limits>
 #include <string>
 #include <string_view>
 
-#include "nodes/record.hpp"
+#include "base/text.hpp"
 
 namespace graphlet::detail {
+
+using Id = std::uint32_t;
+inline constexpr Id no_id = std::numeric_limits<Id>::max();
 
 /// Whether the result judges the request, unlike a lack of memory or an earlier fault.
 [[nodiscard]] bool is_verdict(CUresult result);
@@ -35,26 +40,25 @@ struct Refusal {
   }
 };
 
+inline Refusal unsupported(std::string cause, std::string advice = "") {
+  return {std::move(cause), std::move(advice), CUDA_ERROR_NOT_SUPPORTED};
+}
+
+/// "memcpy node 3"
+inline std::string label(std::string_view kind, Id number) {
+  return number == no_id ? cat("a new ", kind, " node") : cat(kind, " node ", number);
+}
+
 /// What is being done to which node. It becomes text only if that fails.
 struct Action {
   const char* verb;
-  KindTag kind;
-  Id id = no_id;
+  std::string_view kind;
+  Id number = no_id;
   const char* where = "";
 
   [[noreturn, gnu::cold, gnu::noinline]] void refuse(const Refusal& refusal) const {
-    refusal.raise(cat(verb, " ", label(kind, id), where));
+    refusal.raise(cat(verb, " ", label(kind, number), where));
   }
 };
-
-/// What is wrong with these parameters in themselves, after the driver has refused them.
-[[nodiscard]] Refusal explain(const Params& params, const Device& device);
-
-/// What is wrong with an edge's data, after the driver has refused the edge.
-[[nodiscard]] Refusal explain_edge(const Params& from, const Params& to, EdgeData data);
-
-/// Which difference an executable cannot take, after the driver has refused the change.
-[[nodiscard]] Refusal explain_change(const Params& from, const Params& to,
-                                     const ExecutableOptions& options);
 
 }  // namespace graphlet::detail

@@ -17,6 +17,8 @@ struct Hex {
   std::uint64_t value;
 };
 
+inline Hex hex(const void* pointer) { return {reinterpret_cast<std::uintptr_t>(pointer)}; }
+
 inline void append(std::string& text, std::string_view part) { text += part; }
 
 template <std::integral Number>
@@ -57,12 +59,11 @@ inline std::string one(std::string_view noun) {
   return cat(noun.find_first_of("aeiou") == 0 ? "an " : "a ", noun);
 }
 
-/// Lets std::visit take a list of lambdas.
-template <class... Cases>
-struct Match : Cases... {
-  using Cases::operator()...;
-};
-template <class... Cases>
-Match(Cases...) -> Match<Cases...>;
+/// What `describe` makes of each entry, with commas between.
+std::string joined(const auto& list, auto describe) {
+  std::string text;
+  for (const auto& entry : list) text += (text.empty() ? "" : ", ") + describe(entry);
+  return text;
+}
 
 }  // namespace graphlet::detail

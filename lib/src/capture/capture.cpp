@@ -2,22 +2,19 @@
 #include <graphlet/capture.hpp>
 #include <optional>
 
-#include "capture/transplant.hpp"
+#include "capture/copy_nodes.hpp"
 #include "graph/edit.hpp"
-#include "nodes/encode.hpp"
-#include "nodes/issue.hpp"
-#include "nodes/settle.hpp"
 
 namespace graphlet {
 
 using detail::Access;
+using detail::GraphRecord;
 using detail::Id;
 using detail::InContext;
 using detail::Link;
 using detail::Links;
 using detail::Recording;
 using detail::Refusal;
-using detail::Tree;
 
 namespace {
 
@@ -46,71 +43,85 @@ CaptureInfo capture_info(const Stream& stream) {
 }
 
 /// What the stream's next work will run after.
-Links frontier(Tree& tree, const Stream& stream) {
+Links frontier(GraphRecord& graph, const Stream& stream) {
   const CaptureInfo info = capture_info(stream);
   const std::vector<CUgraphNode> nodes{info.frontier.begin(), info.frontier.end()};
   std::vector<CUgraphEdgeData> data(nodes.size());
   if (info.edge_data != nullptr) std::copy_n(info.edge_data, data.size(), data.begin());
   Links links;
   for (CUgraphNode node : nodes) {
-    if (tree.find(node) == detail::no_id) tree.sync();  // Foreign work.
-    links.push_back({tree.find(node), detail::decode(data[links.size()])});
+    links.push_back({graph.admit(0, node), detail::decode(data[links.size()])});
   }
   return links;
 }
 
-/// A node is in the driver's list of last nodes only once no stream holds it as a dependency.
-void let_go(Tree& tree, Id id) {
-  if (tree.node(id).rank == detail::unranked) tree.rank_last(id);
+/// A node is in the driver's list of leaves only once no stream holds it as a dependency.
+void let_go(GraphRecord& graph, Id id) {
+  if (graph[id].rank == detail::unranked) graph.rank_last(id);
 }
 
-void set_frontier(Tree& tree, const Stream& stream, std::span<const Link> links) {
-  const Links before = frontier(tree, stream);
-  detail::RawLinks raw{tree, links};
+void set_frontier(GraphRecord& graph, const Stream& stream, std::span<const Link> links) {
+  const Links before = frontier(graph, stream);
+  detail::RawLinks raw{graph, links};
   check(driver().StreamUpdateCaptureDependencies(stream.handle(), raw.nodes.data(), raw.data.data(),
                                                  links.size(), CU_STREAM_SET_CAPTURE_DEPENDENCIES),
         "set the dependencies of a capture");
-  for (const Link& link : before) let_go(tree, link.from);
-  tree.unrank(links);
+  for (const Link& link : before) let_go(graph, link.from);
+  for (const Link& link : links) graph[link.from].rank = detail::unranked;
+  graph.reshape();
 }
 
-// No node can be removed during a capture. So in these two, a failure after the driver has taken
-// the node spoils the capture, lest a scope that catches the error go on with a node that nobody
-// owns.
+/// No node can be removed during a capture. So a failure after the driver has taken one spoils the
+/// capture, lest a scope that catches the error go on with a node that nobody owns.
+auto or_invalidate(GraphRecord& graph, const auto& step) try {
+  return step();
+} catch (const Error&) {
+  graph.invalidate(detail::half_a_node);
+  throw;
+}
 
-Id add_at_frontier(Tree& tree, const Stream& stream, Params params) {
-  const Id id = detail::add_node(tree, 0, std::move(params), frontier(tree, stream));
-  try {
-    set_frontier(tree, stream, std::array{Link{id, {}}});
-  } catch (const Error&) {
-    tree.retire(detail::half_a_node);
-    throw;
-  }
+Id add_at_frontier(GraphRecord& graph, const Stream& stream, Params&& params) {
+  const Id id = detail::add_node(graph, 0, std::move(params), frontier(graph, stream));
+  or_invalidate(graph, [&] { set_frontier(graph, stream, std::array{Link{id, {}}}); });
   return id;
 }
 
-Id add_by_call(Tree& tree, const Stream& stream, Params params) {
-  const detail::Action action{"capture", params};
-  detail::tag_as_captured(params);
-  detail::settle(params, nullptr, tree.device, action);
-  std::unique_ptr<detail::Pin> pin = tree.exposed ? tree.pin({params}) : nullptr;
-  if (const CUresult result = detail::issue(params, stream.handle(), tree.device)) {
-    action.refuse(detail::explain(params, tree.device).with(result));
+template <class Kind>
+Id add_by_call(GraphRecord& graph, const Stream& stream, Kind& params) {
+  using Ops = detail::NodeOps<Kind>;
+  static constexpr detail::Action action{"capture", Ops::info.name};
+  if constexpr (std::same_as<Kind, Memcpy>) {  // As cuMemcpyAsync records it.
+    for (Operand* side : {&params.dst, &params.src}) {
+      if (Ops::is_plain(params) && side->tag == Tag::automatic) side->tag = Tag::unified;
+    }
   }
-  std::span<const CUgraphNode> made;
-  try {
-    made = capture_info(stream).frontier;
-    if (made.size() != 1 || tree.find(made.front()) != detail::no_id) {
+  detail::prepare<Kind>(params, nullptr, {graph.device, action});
+  auto object = graph.exposed ? graph.user_object({params}) : nullptr;
+  if (const CUresult result = Ops::enqueue(params, stream.handle(), graph.device)) {
+    action.refuse(detail::explain(params, graph.device).with(result));
+  }
+  CUgraphNode handle = or_invalidate(graph, [&] {
+    const std::span made = capture_info(stream).frontier;
+    if (made.size() != 1 || (graph.size() != 0 && graph[graph.size() - 1].handle == made[0])) {
       action.refuse({"the driver did not record it as one node", "", CUDA_ERROR_UNKNOWN});
     }
-  } catch (const Error&) {
-    tree.retire(detail::half_a_node);
-    throw;
-  }
-  if (const auto* allocate = std::get_if<Allocate>(&params)) tree.known.remember(allocate->memory);
-  const Id id = tree.enlist(0, made.front(), std::move(params));
-  tree.node(id).pin = std::move(pin);
+    if (std::same_as<Kind, Allocate> && graph.exposed) object = graph.user_object({params});
+    return made[0];
+  });
+  const Id id = graph.enlist(0, handle, std::move(params));
+  graph[id].known = detail::Known::launch;
+  graph[id].rank = detail::unranked;
+  graph[id].user_object = std::move(object);
   return id;
+}
+
+/// Null for the primary context, which a driver that cannot tell is taken to mean.
+CUcontext context_of(const Stream& stream) {
+  CUcontext context = nullptr;
+  if (!Access::state(stream)->owned) {
+    detail::quietly([&] { driver().StreamGetCtx(stream.handle(), &context); });
+  }
+  return context == stream.device().context() ? nullptr : context;
 }
 
 CUstreamCaptureMode raw_mode(CaptureMode mode) {
@@ -142,34 +153,36 @@ Refusal explain_end(CUresult result) {
 
 /// One capture, from its beginning to its end.
 struct detail::Recording {
-  std::shared_ptr<Tree> tree;
+  std::shared_ptr<GraphRecord> graph;
   std::vector<Stream> forks;
   bool open = true;
 
-  /// Returns the captured tree. If it throws, the capture has ended and the tree is retired.
-  static std::shared_ptr<Tree> run(const Stream& stream, const CaptureScope& scope,
-                                   CaptureMode mode, const Tree* target) {
+  /// Returns the captured graph. If it throws, the capture has ended and the graph is invalid.
+  static std::shared_ptr<GraphRecord> run(const Stream& stream, const CaptureScope& scope,
+                                          CaptureMode mode, const GraphRecord* target) {
+    if (!scope) Refusal{"its scope is an empty function"}.raise("begin a capture");
     const InContext context{stream.device()};
-    begin(stream, mode);
     const auto recording = std::make_shared<Recording>();
+    Capture capture{recording, stream};
+    begin(stream, mode);
     try {
-      recording->record(Capture{recording, stream}, scope, target);
+      recording->record(capture, scope, target);
       recording->end(stream);
     } catch (...) {
       recording->abandon(stream);
       throw;
     }
-    return std::move(recording->tree);
+    return std::move(recording->graph);
   }
 
-  [[nodiscard]] static Tree& tree_of(const Capture& capture) {
+  [[nodiscard]] static GraphRecord& graph_of(const Capture& capture) {
     const Recording* const recording = capture.recording_.get();
     if (recording == nullptr) throw_empty("Capture");
     if (!recording->open) {
       throw Error{CUDA_ERROR_ILLEGAL_STATE, "cannot use a Capture after its scope has ended"};
     }
-    recording->tree->require_alive();
-    return *recording->tree;
+    recording->graph->require_alive();
+    return *recording->graph;
   }
 
  private:
@@ -180,16 +193,17 @@ struct detail::Recording {
     }
   }
 
-  void record(Capture capture, const CaptureScope& scope, const Tree* target) {
+  void record(Capture& capture, const CaptureScope& scope, const GraphRecord* target) {
     const Stream stream = capture.stream();
-    tree = std::make_shared<Tree>(stream.device(), capture_info(stream).graph);
-    tree->capturing_on = stream.handle();
+    graph = std::make_shared<GraphRecord>(stream.device(), capture_info(stream).graph);
+    graph->capturing_on = stream.handle();
+    graph->known.likely_context = capture.context_ ? capture.context_ : stream.device().context();
     if (target != nullptr) {
-      tree->destined_for = target->destined_for;
-      tree->destined_for.push_back(target->raw);
+      graph->destined_for = target->destined_for;
+      graph->destined_for.push_back(target->raw);
     }
     scope(capture);
-    if (tree->retired()) tree->require_alive();
+    if (graph->invalid()) graph->require_alive();
     for (const Stream& side : forks) join(stream, side);
   }
 
@@ -206,41 +220,57 @@ struct detail::Recording {
     if (const std::optional info = active_capture(stream)) {
       last.assign(info->frontier.begin(), info->frontier.end());
     }
-    CUgraph graph = nullptr;
-    if (const CUresult result = driver().StreamEndCapture(stream.handle(), &graph)) {
+    CUgraph raw = nullptr;
+    if (const CUresult result = driver().StreamEndCapture(stream.handle(), &raw)) {
       explain_end(result).raise("finish a capture");
     }
     open = false;
     forks.clear();
-    tree->capturing_on = nullptr;
-    tree->take_ownership();
-    tree->sync();
-    for (CUgraphNode node : last) let_go(*tree, tree->find(node));
-    tree->reshape();
+    graph->take_ownership();
+    graph->refresh(0);
+    graph->capturing_on = nullptr;
+    graph->stale = false;
+    const std::span all = graph->nodes_in(0);
+    for (CUgraphNode node : last) {
+      let_go(*graph, (*graph)[all.back()].handle == node ? all.back() : graph->find(node));
+    }
+    graph->reshape();
   }
 
   void abandon(const Stream& stream) noexcept {
     quietly([&] {
-      CUgraph graph = nullptr;
-      if (std::exchange(open, false)) driver().StreamEndCapture(stream.handle(), &graph);
-      if (graph != nullptr) driver().GraphDestroy(graph);
+      CUgraph raw = nullptr;
+      if (std::exchange(open, false)) driver().StreamEndCapture(stream.handle(), &raw);
+      if (raw != nullptr) driver().GraphDestroy(raw);
     });
     forks.clear();
-    if (tree) tree->retire("belongs to a capture that failed");
+    if (graph) graph->invalidate("belongs to a capture that failed");
   }
 };
 
+Capture::Capture(std::shared_ptr<Recording> recording, Stream stream)
+    : recording_{std::move(recording)}, stream_{std::move(stream)}, context_{context_of(stream_)} {}
+
 Node Capture::add(Params params) const {
-  Tree& tree = Recording::tree_of(*this);
-  const InContext scope{tree.device};
-  return tree.handle_to(detail::has_stream_call(params)
-                            ? add_by_call(tree, stream_, std::move(params))
-                            : add_at_frontier(tree, stream_, std::move(params)));
+  GraphRecord& graph = Recording::graph_of(*this);
+  const InContext scope{graph.device};
+  if (context_ != nullptr) detail::inherit_context(params, context_);
+  const auto add = [&]<class Kind>(Kind& node) {
+    using Ops = detail::NodeOps<Kind>;
+    if constexpr (detail::Given<decltype(Ops::enqueue)>) {
+      bool by_call = true;
+      if constexpr (requires { node.context; }) by_call = node.context == context_;
+      if constexpr (requires { &Ops::can_enqueue; }) by_call = by_call && Ops::can_enqueue(node);
+      if (by_call) return add_by_call(graph, stream_, node);
+    }
+    return add_at_frontier(graph, stream_, std::move(params));
+  };
+  return graph.node(std::visit(add, params));
 }
 
 Capture Capture::fork(const Stream& side) const {
-  const Tree& tree = Recording::tree_of(*this);
-  const Event fork_point{tree.device};
+  const GraphRecord& graph = Recording::graph_of(*this);
+  const Event fork_point{graph.device};
   stream_.record(fork_point);
   const std::scoped_lock lock{Access::state(side)->entering_capture};
   side.wait(fork_point);
@@ -249,58 +279,53 @@ Capture Capture::fork(const Stream& side) const {
 }
 
 void Capture::join(const Capture& other) const {
-  const Tree& tree = Recording::tree_of(*this);
-  if (&Recording::tree_of(other) != &tree) {
+  const GraphRecord& graph = Recording::graph_of(*this);
+  if (&Recording::graph_of(other) != &graph) {
     throw Error{CUDA_ERROR_STREAM_CAPTURE_MERGE, "cannot join a stream of another capture"};
   }
-  const Event joint{tree.device};
+  const Event joint{graph.device};
   other.stream_.record(joint);
   stream_.wait(joint);
 }
 
 std::vector<Dependency> Capture::dependencies() const {
-  Tree& tree = Recording::tree_of(*this);
-  const InContext scope{tree.device};
+  GraphRecord& graph = Recording::graph_of(*this);
+  const InContext scope{graph.device};
   std::vector<Dependency> found;
-  for (const Link& link : frontier(tree, stream_))
-    found.emplace_back(tree.handle_to(link.from), link.data);
+  for (const Link& link : frontier(graph, stream_))
+    found.emplace_back(graph.node(link.from), link.data);
   return found;
 }
 
 void Capture::set_dependencies(const detail::After& after) const {
-  Tree& tree = Recording::tree_of(*this);
-  const InContext scope{tree.device};
-  set_frontier(tree, stream_,
-               detail::links_to(tree, 0, after, "set the dependencies of a capture"));
+  GraphRecord& graph = Recording::graph_of(*this);
+  const InContext scope{graph.device};
+  set_frontier(graph, stream_,
+               detail::links_to(graph, 0, after, "set the dependencies of a capture"));
 }
 
-GraphView Capture::graph() const {
-  return Access::view(Recording::tree_of(*this).shared_from_this(), 0);
-}
+GraphView Capture::graph() const { return Recording::graph_of(*this).view(0); }
 
 Graph capture(const Stream& stream, const CaptureScope& scope, CaptureMode mode) {
   return Access::graph(Recording::run(stream, scope, mode, nullptr));
 }
 
 std::vector<Node> capture_into(const GraphView& target, const Stream& stream,
-                               const CaptureScope& scope, const std::vector<Dependency>& after,
+                               const CaptureScope& scope, const detail::After& after,
                                CaptureMode mode) {
   constexpr std::string_view action = "capture into a graph";
-  const Id level = Access::level(target);
-  static_cast<void>(detail::links_to(Access::tree(target), level, after, action));
-  const std::shared_ptr<Tree> aside = Recording::run(stream, scope, mode, &Access::tree(target));
-  const detail::Cleanup retire{aside->device,
-                               [aside] { aside->retire("was only a capture's stand-in"); }};
+  const auto [graph, in] = detail::resolve(target);
+  static_cast<void>(detail::links_to(graph, in, after, action));
+  // The scope may change the list that `after` points into.
+  std::vector<Dependency> held;
+  for (const auto& [node, data] : after.entries()) held.emplace_back(*node, data);
 
+  const std::shared_ptr temporary = Recording::run(stream, scope, mode, Access::record(target));
+  const detail::Cleanup invalidate{
+      temporary->device, [temporary] { temporary->invalidate("was only a capture's stand-in"); }};
   // Again, because the scope may have removed a dependency or invalidated the target's capture.
-  Tree& tree = Access::tree(target);
-  const Links links = detail::links_to(tree, level, after, action);
-  // Another library may have tied its own resources to the graph that it was captured in.
-  if (aside->has_foreign_nodes) aside->kept.push_back(own(aside->raw));
-  std::vector<Node> added;
-  for (const Id id : detail::transplant(*aside, tree, level, links))
-    added.push_back(tree.handle_to(id));
-  return added;
+  const detail::Place into = detail::resolve(target);
+  return detail::copy_nodes_into(into, *temporary, detail::links_to(graph, in, held, action));
 }
 
 }  // namespace graphlet

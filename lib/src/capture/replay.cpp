@@ -1,8 +1,7 @@
 #include <graphlet/executable.hpp>
 #include <graphlet/replay.hpp>
-#include <optional>
 
-#include "graph/tree.hpp"
+#include "graph/graph_record.hpp"
 
 namespace graphlet {
 
@@ -49,7 +48,7 @@ const Buffer& numbered(const std::vector<Buffer>& buffers, std::size_t index, co
 
 struct detail::ReplayState {
   Stream stream;
-  std::optional<Executable> executable;
+  Executable executable;
   Replay::Buffers buffers;
   std::uint64_t launches = 0;
 
@@ -85,6 +84,7 @@ Span Outputs::span(std::size_t index) const {
 Outputs PendingLaunch::sync() && { return State::finish(std::move(state_), launch_); }
 
 Replay::Replay(const Stream& stream, Buffers&& buffers, const Record& record) {
+  if (!record) detail::Refusal{"its recording is an empty function"}.raise("make a Replay");
   const Spans spans{sole_spans(buffers.inputs, "input"), sole_spans(buffers.outputs, "output")};
   const Graph graph = capture(stream, [&](Capture& capture) {
     // All of them, since foreign work may use any.
@@ -94,14 +94,14 @@ Replay::Replay(const Stream& stream, Buffers&& buffers, const Record& record) {
   });
   Executable executable = graph.instantiate();
   // A node kept from the recording would be a second way to run it.
-  detail::Access::tree(graph).retire("belongs to a Replay");
+  detail::resolve(graph).graph.invalidate("belongs to a Replay");
   seal(buffers, true);
   state_ = std::make_shared<State>(State{stream, std::move(executable), std::move(buffers)});
 }
 
 PendingLaunch Replay::launch() {
   State& state = State::of(state_, "Replay");
-  state.executable.value().launch(state.stream);
+  state.executable.launch(state.stream);
   return {state_, ++state.launches};
 }
 
@@ -126,7 +126,7 @@ void Replay::refresh(std::size_t input, std::span<const std::byte> bytes) {
 Replay::Buffers Replay::into_inner() && {
   State::of(state_, "Replay").stream.synchronize();
   const std::shared_ptr<State> state = std::move(state_);
-  state->executable.reset();
+  state->executable = {};
   seal(state->buffers, false);
   return std::move(state->buffers);
 }

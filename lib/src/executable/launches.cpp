@@ -43,7 +43,7 @@ Event Launches::fence(CUgraphExec executable) {
     Event event = fence(executable);
     std::vector<Owner> resources = std::exchange(superseded_, {});
     if (event.owner()) release_after(device_, std::move(event), own(std::move(resources)));
-    collect_oldest();
+    collect_oldest(1);
   });
 }
 

@@ -16,10 +16,12 @@ class Launches {
 
   void note(const std::shared_ptr<StreamState>& stream) {
     if (last_stream_ != stream) last_stream_ = stream;
-    unfenced_ = true;
+    unfenced_ = any_ = true;
   }
   /// The raw executable is out, so it may be launched unseen.
-  void lose_sight(bool lost) { blind_ = lost; }
+  void lose_sight(bool lost) { any_ = (blind_ = lost) || any_; }
+  /// Whether there may ever have been a launch.
+  [[nodiscard]] bool any() const { return any_; }
 
   /// An event that completes after every launch so far; an empty one if they have finished.
   Event fence(CUgraphExec executable);
@@ -44,6 +46,7 @@ class Launches {
   std::vector<Owner> superseded_;
   bool unfenced_ = false;
   bool blind_ = false;
+  bool any_ = false;
 };
 
 }  // namespace graphlet::detail

@@ -1,81 +1,77 @@
 // The cheapest route of an update: node by node, for the edited nodes only.
-#include "executable/update.hpp"
-#include "nodes/calls.hpp"
+#include "executable/comparison.hpp"
 
 namespace graphlet::detail {
 
-CUresult Instance::set_slot(Id slot, const Params& params) {
-  return is<Empty, Child>(params)
-             ? CUDA_SUCCESS
-             : set_in_executable(raw_.handle, slots_[slot].handle, params, device_);
-}
-
-[[gnu::cold, gnu::noinline]] void Instance::roll_back(Id slot, const Record& given) {
-  // A node that cannot be rolled back must at least own what it now runs.
-  if (set_slot(slot, slots_[slot].record.params) != CUDA_SUCCESS) assign(slots_[slot], given);
+[[gnu::cold, gnu::noinline]] void ExecutableState::roll_back(Id slot, const Record& given) {
+  Record& record = slots_[slot].record;
+  if (set_slot(slot, record.params) != CUDA_SUCCESS) {
+    record.kept = own(std::pair{record.kept, owners(given)});  // A raw launch would use these.
+    broken_ = true;
+    override(slot);
+  }
   if (diverted_.contains(slot)) divert_again(slot);
 }
 
-Refusal Instance::try_patch(Tree& tree, const Comparison& comparison) {
-  if (tree.exposed) return ruled_out("the graph's raw handle is out, so its edits cannot be seen");
+Refusal ExecutableState::try_patch(GraphRecord& graph, const Comparison& comparison) {
+  if (graph.exposed)
+    return unsupported("the graph's raw handle is out, so its edits cannot be seen");
   if (handed_out_)
-    return ruled_out("the executable's raw handle is out, so its edits cannot be seen");
+    return unsupported("the executable's raw handle is out, so its edits cannot be seen");
   if (!comparison.familiar) {
-    return ruled_out(mappings_.front().is_for(tree) ? "the graph's structure was edited"
-                                                    : "the executable last saw another graph");
+    return unsupported(latest_ == graph.raw ? "the graph's structure was edited"
+                                            : "the executable last saw another graph");
   }
-  const std::vector<Id>& slot_of = comparison.slot_of();
+  const auto change = [&](Id id) {
+    const Id slot = comparison.slot_of(id);
+    return Change<Params>{params(slot), graph.params(id), slots_[slot].initial, By::node_update};
+  };
   for (const Id id : changed_) {
-    if (handle_of(slot_of[id]) == nullptr) {
-      return at_node(ruled_out("the node that the driver knows it by has been removed"), tree, id);
+    if (handle_of(comparison.slot_of(id)) == nullptr) {
+      return at_node(unsupported("the node that the driver knows it by has been removed"),
+                     graph[id]);
     }
+    const Change<Params> next =
+        change(id);  // It reads both sides, which a rollback must not need to.
+    if (comparison.only_values_differ(graph, id)) continue;
+    if (Refusal unsafe = unsafe_change(next)) return at_node(std::move(unsafe), graph[id]);
   }
-  for (const Id id : comparison.to_check(tree, changed_)) {
-    if (comparison.only_numbers_differ(tree, id)) continue;
-    const Slot& slot = slots_[slot_of[id]];
-    if (Refusal hazard =
-            node_update_hazard(slot.record.params, slot.fixed, tree.node(id).record.params)) {
-      return at_node(std::move(hazard), tree, id);
-    }
-  }
+  if (!doubtful_.empty()) resolve_doubts();
 
   for (std::size_t done = 0; done < changed_.size(); ++done) {
     const Id id = changed_[done];
-    const Params& params = tree.node(id).record.params;
-    const CUresult result = set_slot(slot_of[id], params);
+    const CUresult result = set_slot(comparison.slot_of(id), graph[id].record.params);
     if (result == CUDA_SUCCESS) continue;
-
     for (const Id earlier : std::span{changed_}.first(done)) {
-      roll_back(slot_of[earlier], tree.node(earlier).record);
+      roll_back(comparison.slot_of(earlier), graph[earlier].record);
     }
-    return at_node(explain_change(slots_[slot_of[id]].record.params, params, options_).with(result),
-                   tree, id);
+    return at_node(explain_change(change(id)).with(result), graph[id]);
   }
   return succeeded();
 }
 
-bool Instance::only_numbers_changed(const Tree& tree) const {
-  return tree.still_has(shape_) && latest_ == origin_ && !tree.may_be_behind() &&
-         !tree.edits.replaced_since(seen_at_) && tree.kept.size() == kept_.size() && !handed_out_ &&
-         overridden_.empty() && device_updatable_.empty() && diverted_.empty();
+bool ExecutableState::only_values_changed(const GraphRecord& graph) const {
+  return graph.still_has(shape_) && latest_ == origin_ && !graph.may_be_behind() &&
+         !graph.edits.replaced_since(seen_at_) && graph.kept == kept_ && !handed_out_ && !broken_ &&
+         overridden_.empty() && slots_.device_updatable.empty() && diverted_.empty();
 }
 
-// Each node is in the slot of its own number, and has no hazard and nothing to supersede.
-bool Instance::patch_numbers(Tree& tree) {
+// Each node is in the slot of its own index, is safe to change, and has nothing to supersede.
+bool ExecutableState::patch_values(GraphRecord& graph) {
   changed_.clear();
-  tree.edits.list_since(seen_at_, changed_);
+  graph.edits.list_since(seen_at_, changed_);
   for (std::size_t done = 0; done < changed_.size(); ++done) {
-    const NodeState& node = tree.node(changed_[done]);
+    const NodeState& node = graph[changed_[done]];
     prefetch(&slots_[changed_[done]]);
     if (set_in_executable(raw_.handle, node.handle, node.record.params, device_) != CUDA_SUCCESS)
         [[unlikely]] {
       for (const Id earlier : std::span{changed_}.first(done))
-        roll_back(earlier, tree.node(earlier).record);
+        roll_back(earlier, graph[earlier].record);
       return false;
     }
   }
-  for (const Id id : changed_) copy_numbers(tree.node(id).record.params, slots_[id].record.params);
-  seen_at_ = tree.edits.now();
+  for (const Id id : changed_) copy_values(graph[id].record.params, slots_[id].record.params);
+  seen_at_ = graph.edits.now();
   return true;
 }
 

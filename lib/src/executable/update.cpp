@@ -1,195 +1,160 @@
 // Executable::update(graph): three routes to the same behaviour, tried from the cheapest on.
-#include "executable/update.hpp"
-
 #include <algorithm>
 
-#include "executable/lead_ins.hpp"
-#include "graph/explain_graph.hpp"
-#include "resources/memory.hpp"
+#include "executable/comparison.hpp"
 
 namespace graphlet::detail {
 namespace {
 
 bool is_a_choice(Route route) { return route == Route::cheapest || route == Route::in_place; }
 
+/// A node update costs about as much as three nodes of a whole update.
+bool whole_is_cheaper(std::size_t changed, std::size_t nodes) {
+  return changed > 8 && changed * 3 > nodes;
+}
+
 }  // namespace
 
-Instance::Comparison Instance::compare(Tree& tree) {
-  if (tree.device.context() != device_.context()) {
+Mapping ExecutableState::new_mapping(GraphRecord& graph,
+                                     const std::shared_ptr<const Shape>& shape) const {
+  return {graph.weak_from_this(), shape, first_role_, graph.now(),
+          RecycledVector<Mapping::Entry>(graph.size())};
+}
+
+ExecutableState::Comparison ExecutableState::compare(GraphRecord& graph) {
+  if (graph.device.context() != device_.context()) {
     Refusal{"the graph is for another GPU"}.raise("update the executable");
   }
-  tree.refresh();
-  const std::shared_ptr<const Shape>& shape = tree.shape();
-  const auto mapping = std::ranges::find_if(
-      mappings_, [&](const Mapping& m) { return m.is_for(tree) && m.shape == shape; });
-
-  Comparison comparison{.familiar = mapping == mappings_.begin()};
-  if (mapping != mappings_.end()) {
-    comparison.mapped = &mapping->slot_of;
+  Comparison comparison{.shape = graph.refresh()};
+  const Mapping* const met = mappings_.find(graph);
+  if (met != nullptr && met->first_role == first_role_ && met->shape.lock() == comparison.shape) {
+    comparison.complete = met;
+    comparison.familiar = latest_ == graph.raw;
   } else {
-    Pairing paired = pair(*shape_, 0, *shape, 0);
-    comparison.pairing = std::move(paired.partner);
-    comparison.mismatch = std::move(paired.mismatch);
+    Pairing pairing = pair_with(*shape_, graph, *comparison.shape);
+    Mapping& mapping = comparison.paired = new_mapping(graph, comparison.shape);
+    for (const auto& [slot, id] : pairing.pairs) mapping.entries[id].slot = slot;
+    mapping.doubtful = std::move(pairing.doubtful);
+    mapping.guessed = pairing.guessed;
+    comparison.mismatch = std::move(pairing.mismatch);
   }
 
   changed_.clear();
-  if (!comparison.familiar || tree.exposed || handed_out_) {
-    for (Id id = 0; id < tree.size(); ++id) {
-      if (tree.has(id)) changed_.push_back(id);
+  comparison.everything = !comparison.familiar || graph.exposed || handed_out_;
+  if (comparison.everything) {
+    for (Id id = 0; id < graph.size(); ++id) {
+      if (graph.has(id)) changed_.push_back(id);
     }
     return comparison;
   }
-  tree.edits.list_since(seen_at_, changed_);
+  graph.edits.list_since(seen_at_, changed_);
   // A kernel may have changed a device-updatable node at any time.
-  for (const Id slot : device_updatable_) override(slot);
+  for (const Id slot : slots_.device_updatable) override(slot);
   for (const Id slot : overridden_) {
-    if (!tree.edits.edited_since(seen_at_, node_of_[slot])) changed_.push_back(node_of_[slot]);
+    if (!graph.edits.edited_since(seen_at_, slots_[slot].node))
+      changed_.push_back(slots_[slot].node);
   }
   if (overridden_.empty()) comparison.equal_at = seen_at_;
   return comparison;
 }
 
-Refusal Instance::try_whole(Tree& tree, const Comparison& comparison) {
-  if (!device_updatable_.empty()) {
-    return ruled_out("the executable has device-updatable nodes, which take only node updates");
-  }
-  if (!comparison.mismatch.empty()) {
-    return {comparison.mismatch, "Allow a rebuild.", CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE};
-  }
-  if (comparison.mapped == nullptr && std::ranges::any_of(slots_, &Slot::disabled)) {
-    const std::vector<Id> heir = heirs(tree, comparison);
-    for (Id slot = 0; slot < slots_.size(); ++slot) {
-      if (!slots_[slot].disabled) continue;
-      if (heir[slot] != no_id && comparison.pairing[heir[slot]] == slot) continue;
-      return ruled_out(cat("another node has taken the place of disabled ",
-                           label(slots_[slot].record.params, node_of_[slot]),
-                           ", and the driver would disable that one"),
-                       "Allow a rebuild.");
+void ExecutableState::commit(GraphRecord& graph, Comparison& comparison, Method method) {
+  for (std::size_t at = 0; at < changed_.size(); ++at) {
+    if (at + lookahead < changed_.size() && comparison.equal_at) {
+      prefetch(&graph[changed_[at + lookahead]].record.params);
+      prefetch(&slots_[comparison.slot_of(changed_[at + lookahead])].record.params);
     }
-  }
-  for (const Id id : comparison.to_check(tree, changed_)) {
-    if (comparison.only_numbers_differ(tree, id)) continue;
-    const Slot& slot = slots_[comparison.slot_of()[id]];
-    if (Refusal hazard =
-            whole_update_hazard(slot.record.params, slot.fixed, tree.node(id).record.params)) {
-      return at_node(std::move(hazard), tree, id);
+    const Id id = changed_[at];
+    const NodeState& node = graph[id];
+    Slot& slot = slots_[comparison.slot_of(id)];
+    if (comparison.only_values_differ(graph, id) && slot.unread == nullptr) {
+      copy_values(node.record.params, slot.record.params);
+      continue;
     }
+    if (!node.is_unread_kernel()) {
+      assign(slot, node.record);
+    } else if (slot.unread == nullptr || node.known != Known::kind ||
+               slot.record.kept != node.record.kept) {
+      // The driver's update has changed neither of these, but for hints.
+      const KernelAttributes attributes = std::get<Kernel>(slot.record.params).attributes;
+      CUcontext context = std::get<Kernel>(slot.record.params).context;
+      assign(slot, node.record);
+      std::get<Kernel>(slot.record.params).attributes = attributes;
+      std::get<Kernel>(slot.record.params).context = context;
+    }
+    if (node.is_unread_kernel()) slot.unread = comparison.unread[id];
+    slot.node = id;
+    slot.number = node.number;
+    if (comparison.complete == nullptr)
+      comparison.paired.entries[id] = {node.number, comparison.slot_of(id), slot.role};
   }
-  if (Refusal lost = explain_lost_diversion()) return lost;
-  const LeadIns lead_ins{tree, spares_};
-  CUgraphExecUpdateResultInfo info{};
-  const CUresult result = driver().GraphExecUpdate(raw_.handle, tree.raw->handle, &info);
-  if (result == CUDA_SUCCESS) return succeeded();
-  Refusal why = explain_whole(tree, comparison, info.errorNode).with(result);
-  if (!why) why.cause = "the driver refuses the update";
-  return why;
-}
+  if (comparison.everything) slots_.snapshot = std::move(comparison.snapshot);
+  for (const Id slot : std::exchange(overridden_, {})) slots_[slot].overridden = false;
+  broken_ = false;
 
-Refusal Instance::explain_whole(Tree& tree, const Comparison& comparison,
-                                CUgraphNode culprit) const {
-  const auto difference = [&](Id id) {
-    const Params& params = tree.node(id).record.params;
-    Refusal why = explain_change(slots_[comparison.slot_of()[id]].record.params, params, options_);
-    return why || tree.raw == origin_ ? why : explain_hidden_memset(tree, params);
-  };
-  const Id named = tree.find(culprit);
-  if (named == no_id) return {};
-  // For a change inside a child or a branch, the driver may name the node around it.
-  const auto within_named = [&](Id id) {
-    while (id != no_id && id != named) id = tree.level(tree.node(id).level).parent;
-    return id == named;
-  };
-  Refusal found = at_node({}, tree, named);
-  for (const Id id : changed_) {
-    if (Refusal why = within_named(id) ? difference(id) : Refusal{}) {
-      found = at_node(std::move(why), tree, id);
-      if (!found.guess) break;
-    }
-  }
-  return found;
-}
-
-void Instance::commit(Tree& tree, Comparison& comparison, Method method) {
-  const std::span slot_of{comparison.slot_of()};
-  const std::span changed{changed_};
-  for (std::size_t at = 0; at < changed.size(); ++at) {
-    if (at + lookahead < changed.size()) {
-      prefetch(&tree.known_node(changed[at + lookahead]).record.params);
-      prefetch(&slots_[slot_of[changed[at + lookahead]]].record.params);
-    }
-    const Id id = changed[at];
-    const Record& record = tree.known_node(id).record;
-    Slot& slot = slots_[slot_of[id]];
-    if (comparison.only_numbers_differ(tree, id)) {
-      copy_numbers(record.params, slot.record.params);
-    } else {
-      assign(slot, record);
-    }
-    if (method == Method::patched && diverted_.contains(slot_of[id])) divert_again(slot_of[id]);
-  }
   if (method == Method::updated) {
     for (const Id slot : diverted_) divert_again(slot);
+    doubtful_.clear();
+    for (const auto& [first, second] : comparison.mapping().doubtful)
+      doubtful_.insert(doubtful_.end(), {first, second});
+  } else if (!diverted_.empty()) {
+    for (const Id id : changed_) {
+      if (diverted_.contains(comparison.slot_of(id))) divert_again(comparison.slot_of(id));
+    }
   }
-  for (const Id slot : overridden_) slots_[slot].overridden = false;
-  overridden_.clear();
-  seen_at_ = tree.edits.now();
-  if (!comparison.familiar || kept_.size() != tree.kept.size()) {
-    for (Owner& old : std::exchange(kept_, tree.kept)) launches_.supersede(std::move(old));
-  }
-  if (!comparison.familiar) {
-    Mapping mapping{tree.raw, tree.raw.get(), tree.shape(), comparison.slot_of()};
-    for (const Id id : changed_) node_of_[mapping.slot_of[id]] = id;
-    latest_ = tree.raw;
-    std::erase_if(mappings_, [&](const Mapping& m) { return m.graph.expired() || m.is_for(tree); });
-    mappings_.insert(mappings_.begin(), std::move(mapping));
-  }
+  seen_at_ = graph.edits.now();
+  latest_ = graph.raw;
+  if (kept_ != graph.kept && kept_ && !comparison.familiar) launches_.supersede(kept_);
+  kept_ = graph.kept;  // A graph's list only grows.
+  if (comparison.complete == nullptr) mappings_.put(graph, std::move(comparison.paired));
   launches_.retire(raw_.handle);
+  require_intact("finish the update");
 }
 
-UpdateReport Instance::update(Tree& tree, Route route) {
+UpdateReport ExecutableState::update(GraphRecord& graph, Route route) {
   const InContext scope{device_};
-  const bool few = !whole_is_cheaper(tree.edits.now() - seen_at_, slots_.size());
+  const bool few = !whole_is_cheaper(graph.edits.now() - seen_at_, slots_.size());
   const bool patching = route == Route::patch || (few && is_a_choice(route));
-  if (patching && only_numbers_changed(tree) && patch_numbers(tree)) {
+  if (patching && only_values_changed(graph) && patch_values(graph)) {
     return {Method::patched, changed_.size(), {}};
   }
-  return try_each_route(tree, route);  // This also explains a refusal.
+  return try_each_route(graph, route);  // This also explains a refusal.
 }
 
-[[gnu::noinline]] UpdateReport Instance::try_each_route(Tree& tree, Route route) {
-  Comparison comparison = compare(tree);
-  for (const Id id : comparison.to_check(tree, changed_)) {
-    if (comparison.only_numbers_differ(tree, id)) continue;
-    for_each_owner(tree.node(id).record, require_unsealed);
+[[gnu::noinline]] UpdateReport ExecutableState::try_each_route(GraphRecord& graph, Route route) {
+  Comparison comparison = compare(graph);
+  for (const Id id : comparison.to_check(graph, changed_)) {
+    if (graph[id].known == Known::kind || comparison.only_values_differ(graph, id)) continue;
+    for_each_owner(graph[id].record, require_unsealed);
   }
   const std::size_t count = changed_.size();
   const bool choosing = is_a_choice(route);
   const auto done = [&](Method method, std::string reason) {
-    if (method != Method::rebuilt) commit(tree, comparison, method);
+    if (method != Method::rebuilt) commit(graph, comparison, method);
     return UpdateReport{method, count, std::move(reason)};
   };
 
-  const bool whole_first = choosing && comparison.familiar && !tree.exposed && !handed_out_ &&
-                           whole_is_cheaper(count, slots_.size());
-  if (whole_first && !failed(try_whole(tree, comparison))) {
+  const bool whole_first =
+      choosing && !comparison.everything && whole_is_cheaper(count, slots_.size());
+  if (whole_first && !failed(try_whole(graph, comparison))) {
     return done(Method::updated, "so many nodes changed that it was cheaper");
   }
   Refusal why;
   if (choosing || route == Route::patch) {
-    why = try_patch(tree, comparison);
+    why = try_patch(graph, comparison);
     if (!failed(why)) return done(Method::patched, {});
   } else {
     why.cause = "that route was asked for";
   }
-  if ((choosing && device_updatable_.empty()) || route == Route::whole) {
-    Refusal outcome = try_whole(tree, comparison);
+  if ((choosing && slots_.device_updatable.empty()) || route == Route::whole) {
+    Refusal outcome = try_whole(graph, comparison);
     if (!failed(outcome)) return done(Method::updated, std::move(why.cause));
     why = std::move(outcome);
   }
   if (route != Route::cheapest && route != Route::rebuild)
     why.raise("update the executable in place");
 
-  Refusal outcome = try_rebuild(tree, comparison, false);
+  Refusal outcome = try_rebuild(graph, comparison, false);
   if (!failed(outcome)) return done(Method::rebuilt, std::move(why.cause));
   if (route == Route::rebuild) outcome.raise("rebuild the executable");
   if (!is_verdict(why.code)) why.raise("update the executable");

@@ -1,144 +1,159 @@
 // New nodes of a definition.
 #include <algorithm>
 
-#include "graph/children.hpp"
-#include "nodes/attributes.hpp"
-#include "nodes/calls.hpp"
-#include "nodes/settle.hpp"
+#include "graph/edit.hpp"
+#include "graph/explain_graph.hpp"
 
 namespace graphlet::detail {
 namespace {
 
-/// The handle for the driver. A capture aside cannot use its target's, so it gets a stand-in.
-CUgraphConditionalHandle handle_here(Tree& tree, const Condition& condition, const Action& action) {
-  const ConditionState& state = Access::state(condition);
-  const std::shared_ptr<RawGraph> home = state.home.lock();
-  if (home == tree.raw) return state.handle;
-  if (std::ranges::find(tree.destined_for, home) == tree.destined_for.end()) {
+constexpr std::string_view adding = "add a node";
+
+/// The handle for the driver. A temporary capture cannot use its target's, so it gets a stand-in.
+CUgraphConditionalHandle handle_here(GraphRecord& graph, const CUDA_CONDITIONAL_NODE_PARAMS& raw,
+                                     const Condition& condition, const Action& action) {
+  const std::shared_ptr<RawGraph> home = Access::state(condition).home.lock();
+  if (home == graph.raw) return raw.handle;
+  if (std::ranges::find(graph.destined_for, home) == graph.destined_for.end()) {
     action.refuse({"its condition belongs to another graph"});
   }
   CUgraphConditionalHandle stand_in = 0;
-  check(driver().GraphConditionalHandleCreate(&stand_in, tree.raw->handle, tree.device.context(), 0,
-                                              0),
+  check(driver().GraphConditionalHandleCreate(&stand_in, graph.raw->handle, raw.ctx, 0, 0),
         "create a condition");
   return stand_in;
 }
 
+bool has_attributes(const Kernel& kernel) { return kernel.attributes != KernelAttributes{}; }
+bool needs_general_add(const Kernel& kernel) { return has_attributes(kernel); }
+bool needs_general_add(const Common auto& transfer) { return transfer.context != nullptr; }
+
+/// Adds a kernel and sets its attributes. `made` is set even if the second step fails.
+CUresult add_kernel(CUgraphNode& made, CUgraph graph, const RawLinks& links, const Kernel& kernel,
+                    CUgraphNodeParams& raw) {
+  // The mode may be what allows this much shared memory, and can only be set on a node.
+  if (kernel.attributes.shared_memory_mode) raw.kernel.sharedMemBytes = 0;
+  CUresult result = call_for(kernel, [&] {
+    const CUresult added = made != nullptr
+                               ? CUDA_SUCCESS
+                               : driver().GraphAddNode(&made, graph, links.nodes.data(),
+                                                       links.data.data(), links.nodes.size(), &raw);
+    if (added != CUDA_SUCCESS) made = nullptr;
+    return added != CUDA_SUCCESS ? added : write_attributes(made, {}, kernel.attributes);
+  });
+  if (result == CUDA_SUCCESS && kernel.attributes.shared_memory_mode) {
+    result = NodeOps<Kernel>::set(made, kernel, EncodedKernel{kernel});
+  }
+  return result;
+}
+
 /// A node cannot be taken out of a graph with memory nodes, so its attributes are tried elsewhere.
-CUresult rehearse(const Kernel& kernel, CUgraphNodeParams& raw, const Device& device) {
+CUresult rehearse(const Kernel& kernel, CUgraphNodeParams& raw, const GraphRecord& graph) {
   CUgraph scratch = nullptr;
   check(driver().GraphCreate(&scratch, 0), "create a graph");
-  const Cleanup destroy{device, [scratch] { driver().GraphDestroy(scratch); }};
+  const Cleanup destroy{graph.device, [scratch] { driver().GraphDestroy(scratch); }};
   CUgraphNode node = nullptr;
-  const CUresult result = driver().GraphAddNode(&node, scratch, nullptr, nullptr, 0, &raw);
-  return result != CUDA_SUCCESS ? result : write_attributes(node, {}, kernel.attributes);
+  return add_kernel(node, scratch, {graph, {}}, kernel, raw);
 }
 
-void take_back(Tree& tree, CUgraphNode node, std::span<const Link> after) {
-  tree.unrank(after);
-  if (driver().GraphDestroyNode(node) != CUDA_SUCCESS) tree.retire(half_a_node);
-}
-
-bool has_attributes(const Kernel& kernel) { return kernel.attributes != KernelAttributes{}; }
-bool has_attributes(const Common auto& /*transfer*/) { return false; }
-
-constexpr std::string_view adding = "add a node";
-
-[[gnu::noinline]] Id add_in_general(Tree& tree, Id level, Params&& params, const After& after) {
-  return add_node(tree, level, std::move(params), links_to(tree, level, after, adding));
+[[gnu::noinline]] Id add_in_general(GraphRecord& graph, Id subgraph, Params&& params,
+                                    const After& after) {
+  return add_node(graph, subgraph, std::move(params), links_to(graph, subgraph, after, adding));
 }
 
 /// The short way, where one call of the driver does it all. Moves from `params`.
 template <Common Kind>
-Id add_common(Tree& tree, Id level, Kind& params, const After& after) {
-  const auto in_general = [&] { return add_in_general(tree, level, std::move(params), after); };
-  if (tree.exposed || has_attributes(params)) [[unlikely]] {
+Id add_common(GraphRecord& graph, Id subgraph, Kind& params, const After& after) {
+  const auto in_general = [&] { return add_in_general(graph, subgraph, std::move(params), after); };
+  const Subgraph& in = graph.subgraph(subgraph);
+  if (graph.exposed || in.context != nullptr || needs_general_add(params)) [[unlikely]] {
     return in_general();
   }
-  CUgraph graph = tree.level(level).handle;
   SmallList<CUgraphNode, 4> sources;
   for (const auto& [node, data] : after.entries()) {
-    CUgraphNode source = tree.handle_in(level, *node);
-    if (source == nullptr || data != EdgeData{}) [[unlikely]] {
+    const NodeState* const source = graph.find(*node);
+    if (source == nullptr || source->subgraph != subgraph || data != EdgeData{}) [[unlikely]] {
       return in_general();
     }
-    sources.push_back(source);
+    sources.push_back(source->handle);
   }
   if (sources.size() > 1) require_distinct(after, adding);
 
-  static constexpr Action action{"add", std::type_identity<Kind>{}};
-  const InContext scope{tree.device};
-  if constexpr (std::same_as<Kind, Kernel>) settle(params, tree.device, action);
-  if constexpr (std::same_as<Kind, Memcpy>) settle(params, nullptr, action);
-  if constexpr (std::same_as<Kind, Memset>) settle(params, action);
+  static constexpr Action action{"add", NodeOps<Kind>::info.name};
+  const InContext scope{graph.device};
+  prepare<Kind>(params, nullptr, {graph.device, action});
   CUgraphNode handle = nullptr;
-  if (const CUresult result = add_to_graph(handle, graph, sources, params, tree.device)) {
-    refuse_node(tree, level, params, action, result);
+  if (const CUresult result =
+          NodeOps<Kind>::add(handle, in.handle, sources, params, graph.device)) {
+    refuse_node(graph, subgraph, params, action, result);
   }
-  const Id id = tree.enlist(level, handle, std::move(params));
-  NodeState& state = tree.newest();
-  tree.rank_last(state);
-  for (const After::Entry& entry : after.entries()) state.after.push_back({entry.node->id(), {}});
-  return id;
+  return graph.enlist(subgraph, handle, std::move(params));
 }
 
 }  // namespace
 
-CUgraphNode add_encoded(Tree& tree, Id level, const Params& params, CUgraphNodeParams& raw,
-                        const Links& after) {
-  const RawLinks links{tree, after};
+CUgraphNode add_encoded(GraphRecord& graph, Id subgraph, const Params& params,
+                        CUgraphNodeParams& raw, const Links& after) {
+  const RawLinks links{graph, after};
+  CUgraph in = graph.subgraph(subgraph).handle;
+  const auto* const kernel = std::get_if<Kernel>(&params);
   CUgraphNode handle = nullptr;
-  const CUresult result = driver().GraphAddNode(
-      &handle, tree.level(level).handle, links.nodes.data(), links.data.data(), after.size(), &raw);
-  if (result == CUDA_SUCCESS) return handle;
+  CUresult result = CUDA_SUCCESS;
+  if (kernel == nullptr) {
+    result = driver().GraphAddNode(&handle, in, links.nodes.data(), links.data.data(), after.size(),
+                                   &raw);
+  } else {
+    if (has_attributes(*kernel)) result = rehearse(*kernel, raw, graph);
+    if (result == CUDA_SUCCESS) result = add_kernel(handle, in, links, *kernel, raw);
+  }
+  if (result == CUDA_SUCCESS || (kernel != nullptr && handle != nullptr)) {
+    for (const Link& link : after) graph[link.from].rank = unranked;
+    graph.reshape();
+    if (result == CUDA_SUCCESS) return handle;
+    if (driver().GraphDestroyNode(handle) != CUDA_SUCCESS) graph.invalidate(half_a_node);
+  }
 
-  const Action action{"add", params};
-  if (!explain(params, tree.device)) {
+  const Action action{"add", info(params).name};
+  if (graph.invalid()) action.refuse({.code = result});
+  if (!explain(params, graph.device)) {
     for (const Link& link : after) {
-      Refusal why = explain_edge(tree.node(link.from).record.params, params, link.data);
+      Refusal why = explain_edge(graph[link.from].record.params, params, link.data);
       if (why || !why.advice.empty()) action.refuse(std::move(why).with(result));
     }
   }
-  refuse_node(tree, level, params, action, result);
+  refuse_node(graph, subgraph, params, action, result);
 }
 
-[[gnu::noinline]] Id add_node(Tree& tree, Id level, Params&& params, Links&& after) {
-  const Action action{"add", params};
-  const InContext scope{tree.device};
-  settle(params, nullptr, tree.device, action);
-  if (const auto* child = std::get_if<Child>(&params)) {
-    return add_child(tree, level, *child, std::move(after));
-  }
+[[gnu::noinline]] Id add_node(GraphRecord& graph, Id subgraph, Params&& params,
+                              const Links& after) {
+  const Action action{"add", info(params).name};
+  const InContext scope{graph.device};
+  inherit_context(params, graph.subgraph(subgraph).context);
+  prepare(params, nullptr, {graph.device, action});
+  if (const auto* child = std::get_if<Child>(&params))
+    return add_child(graph, subgraph, *child, after);
 
-  Encoded encoded{params, tree.device};
-  CUgraphNodeParams& raw = encoded.get();
-  if (const auto* conditional = std::get_if<Conditional>(&params)) {
-    raw.conditional.handle = handle_here(tree, conditional->condition, action);
+  Encoded out = encode(params, graph.device);
+  const auto* const conditional = std::get_if<Conditional>(&params);
+  if (conditional != nullptr) {
+    require_depth(graph, subgraph, 1, action);
+    out.raw.conditional.handle =
+        handle_here(graph, out.raw.conditional, conditional->condition, action);
   }
-  const auto* const kernel = std::get_if<Kernel>(&params);
-  const bool attributes = kernel != nullptr && has_attributes(*kernel);
-  if (const CUresult result = attributes ? rehearse(*kernel, raw, tree.device) : CUDA_SUCCESS) {
-    refuse_node(tree, level, params, action, result);
-  }
+  std::unique_ptr<UserObjectRef> object = graph.exposed ? graph.user_object({params}) : nullptr;
+  CUgraphNode handle = add_encoded(graph, subgraph, params, out.raw, after);
 
-  std::unique_ptr<Pin> pin = tree.exposed ? tree.pin({params}) : nullptr;
-  CUgraphNode handle = add_encoded(tree, level, params, raw, after);
-  if (const CUresult result =
-          attributes ? write_attributes(handle, {}, kernel->attributes) : CUDA_SUCCESS) {
-    take_back(tree, handle, after);
-    refuse_node(tree, level, params, action, result);
+  if (conditional != nullptr) {
+    ConditionState& state = Access::state(conditional->condition);
+    state.used = state.used || state.home.lock() == graph.raw;
   }
-
   if (auto* allocate = std::get_if<Allocate>(&params)) {
-    allocate->memory = {raw.alloc.dptr, allocate->size, Memory::graph, nullptr};
-    tree.known.remember(allocate->memory);
+    allocate->memory = graph_memory(graph.device, out.raw.alloc.dptr, allocate->size);
+    quietly([&] { object = graph.user_object({params}); });  // The node cannot be taken back.
   }
-  const Id id = tree.enlist(level, handle, std::move(params));
-  tree.node(id).after = std::move(after);
-  tree.node(id).pin = std::move(pin);
-  tree.rank_last(id);
-  if (raw.type == CU_GRAPH_NODE_TYPE_CONDITIONAL) {
-    tree.attach_levels(id, {raw.conditional.phGraph_out, raw.conditional.size});
+  const Id id = graph.enlist(subgraph, handle, std::move(params));
+  graph[id].user_object = std::move(object);
+  if (conditional != nullptr) {
+    graph.attach(id, {out.raw.conditional.phGraph_out, out.raw.conditional.size}, true);
   }
   return id;
 }
@@ -147,28 +162,29 @@ CUgraphNode add_encoded(Tree& tree, Id level, const Params& params, CUgraphNodeP
 
 namespace graphlet {
 
-using detail::Access;
-using detail::After;
-
 template <class Kind>
-[[gnu::hot, gnu::flatten]] Node GraphView::add_common(Kind& params, const After& after) const {
-  // The share first: an atomic step waits for all writes before it, and the record makes many.
-  std::shared_ptr share = tree_;
-  const detail::Id id = detail::add_common(Access::tree(*this), level_, params, after);
-  return Access::node(std::move(share), id);
+[[gnu::hot, gnu::flatten]] Node GraphView::add_common(Kind& params,
+                                                      const detail::After& after) const {
+  // Copy the shared_ptr before recording the node. Its atomic increment waits for earlier writes,
+  // and recording makes many.
+  std::shared_ptr share = graph_;
+  const auto [graph, in] = detail::resolve(*this);
+  const detail::Id id = detail::add_common(graph, in, params, after);
+  return detail::Access::make<Node>(std::move(share), id, graph[id].number);
 }
 
-template Node GraphView::add_common(Kernel&, const After&) const;
-template Node GraphView::add_common(Memcpy&, const After&) const;
-template Node GraphView::add_common(Memset&, const After&) const;
+template Node GraphView::add_common(Kernel&, const detail::After&) const;
+template Node GraphView::add_common(Memcpy&, const detail::After&) const;
+template Node GraphView::add_common(Memset&, const detail::After&) const;
 
-Node GraphView::add(Params params, const After& after) const {
-  const auto in_general = [&](auto& /*kind*/) {
-    detail::Tree& tree = Access::tree(*this);
-    return Access::node(tree_, detail::add_in_general(tree, level_, std::move(params), after));
-  };
-  const auto common = [&](detail::Common auto& kind) { return add_common(kind, after); };
-  return std::visit(detail::Match{common, in_general}, params);
+Node GraphView::add(Params params, const detail::After& after) const {
+  return std::visit(
+      [&]<class Kind>(Kind& node) {
+        if constexpr (detail::Common<Kind>) return add_common(node, after);
+        const auto [graph, in] = detail::resolve(*this);
+        return graph.node(detail::add_in_general(graph, in, std::move(params), after));
+      },
+      params);
 }
 
 }  // namespace graphlet

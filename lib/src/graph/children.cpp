@@ -1,21 +1,89 @@
-#include "graph/children.hpp"
-
+// Copies of graphs: child nodes and clones, whose records follow the graph that they came from.
+#include "graph/edit.hpp"
 #include "graph/explain_graph.hpp"
-#include "nodes/encode.hpp"
 
 namespace graphlet::detail {
 namespace {
 
+/// A short-lived clone, from which a graph is copied. The driver copies no child directly, and it
+/// ties a direct copy to its source: see docs/driver-defects.md.
+struct TemporaryClone {
+  /// Throws "cannot <action>" if the graph cannot be copied.
+  TemporaryClone(Place source, std::string_view action) {
+    const auto [graph, id] = source;
+    if (const CUresult result = driver().GraphClone(&handle, graph.subgraph(id).handle)) {
+      (is_verdict(result) ? explain_uncopyable(graph, id) : Refusal{}).with(result).raise(action);
+    }
+    destroy = {graph.device, [clone = handle] { driver().GraphDestroy(clone); }};
+  }
+
+  CUgraph handle = nullptr;
+  Cleanup destroy;
+};
+
+CUgraphNode find_in_clone(CUgraphNode original, CUgraph clone) {
+  CUgraphNode found = nullptr;
+  check(driver().GraphNodeFindInClone(&found, original, clone), "find a node in a copy");
+  return found;
+}
+
+/// Records `into` as the driver's copy of `from`, made by way of the clone `via`. Without that, it
+/// is that very subgraph, moved.
+void mirror(Place into, Place from, CUgraph via) {
+  auto& [graph, subgraph] = into;
+  auto& [source, original] = from;
+  const std::span listed = source.nodes_in(original);
+  std::vector<std::pair<Tick, Id>> ranked;
+  for (const Id id : std::vector(listed.begin(), listed.end())) {
+    const NodeState& model = source[id];
+    CUgraphNode between = via != nullptr ? find_in_clone(model.handle, via) : nullptr;
+    const Id copy = graph.enlist(
+        subgraph,
+        via != nullptr ? find_in_clone(between, graph.subgraph(subgraph).handle) : model.handle,
+        model.record.params);
+    NodeState& node = graph[copy];
+    node.record.kept = model.record.kept;
+    node.known = model.known;
+    node.rank = unranked;
+    node.user_object = graph.user_object(model.record);
+    if (model.rank != unranked) ranked.emplace_back(model.rank, copy);
+
+    for (const Id inner : model.inner) {
+      const auto child_graph = [&](CUgraphNode child) {
+        return Reader{child, graph.known, graph.device}.get(driver().GraphChildGraphNodeGetGraph);
+      };
+      CUgraph inside = via != nullptr ? child_graph(node.handle) : source.subgraph(inner).handle;
+      graph.attach(copy, {&inside, 1}, true);
+      mirror({graph, node.inner.back()}, {source, inner},
+             via != nullptr ? child_graph(between) : nullptr);
+    }
+  }
+  std::ranges::sort(ranked);
+  for (const auto& [rank, id] : ranked) graph.rank_last(id);
+  graph.subgraph(subgraph).ordered = false;
+  graph.has_foreign_nodes = graph.has_foreign_nodes || source.has_foreign_nodes;
+}
+
+/// How many graphs deep a subgraph is, with itself.
+unsigned height(GraphRecord& graph, Id subgraph) {
+  unsigned most = 0;
+  for (const Id id : graph.nodes_in(subgraph)) {
+    for (const Id inner : graph[id].inner) most = std::max(most, height(graph, inner));
+  }
+  return most + 1;
+}
+
 /// Refuses a child that would contain its parent, or that cannot be given away.
-void check_child(Tree& tree, Id level, const Child& child, const Action& action) {
-  Tree& source = Access::tree(child.graph);
-  const Id from = Access::level(child.graph);
-  source.refresh();
-  for (Id outer = level; &source == &tree; outer = tree.node(tree.level(outer).parent).level) {
+Place check_child(GraphRecord& graph, Id subgraph, const Child& child, const Action& action) {
+  const auto [source, from] = resolve(child.graph);
+  source.refresh(from);
+  for (Id outer = subgraph; &source == &graph;
+       outer = graph[graph.subgraph(outer).parent].subgraph) {
     if (outer == from) action.refuse({"a graph cannot contain itself"});
     if (outer == 0) break;
   }
-  if (child.ownership == Ownership::copy) return;
+  require_depth(graph, subgraph, height(source, from), action);
+  if (child.ownership == Ownership::copy) return {source, from};
   if (from != 0 || !source.raw->owned) {
     action.refuse({"only an outermost graph that the library owns can be moved", "Copy it."});
   }
@@ -23,103 +91,128 @@ void check_child(Tree& tree, Id level, const Child& child, const Action& action)
     action.refuse(
         {"an executable still needs the graph", "Destroy that first, or copy the graph."});
   }
+  return {source, from};
 }
 
-/// Records the driver's copy of `child`. The edit has been made, so if the copy cannot be read now,
-/// the node keeps all that it might need and the next use reads it.
-void record_copy(Tree& tree, Id id, const Child& child) {
-  Tree& source = Access::tree(child.graph);
-  NodeState& node = tree.node(id);
-  try {
-    tree.attach_levels(id, inner_graphs(node.handle, child));
-    tree.mirror(node.first_inner, source, Access::level(child.graph), Ownership::copy);
-  } catch (const Error&) {
-    tree.forget_inside(node);
-    std::vector<Owner> needed{node.record.kept};
-    for (Id inner = 0; inner < source.size(); ++inner) {
-      if (source.has(inner)) needed.push_back(own(owners(source.node(inner).record)));
-    }
-    node.record.kept = own(std::move(needed));
-    node.pin = nullptr;
-    tree.stale = true;
+void collect_owners(Place from, std::vector<Owner>& all) {
+  for (const Id id : from.graph.nodes_in(from.id)) {
+    for_each_owner(from.graph[id].record, [&](const Owner& owner) { all.push_back(owner); });
+    for (const Id inner : from.graph[id].inner) collect_owners({from.graph, inner}, all);
   }
 }
 
-/// What the tree remembers of a child node.
-Record child_record(const Child& child) {
-  return {Child{.ownership = child.ownership},
-          Access::tree(child.graph).kept_for(Access::level(child.graph))};
+/// Records the driver's copy inside a child node. The edit has been made, so if the copy cannot be
+/// followed, the node keeps all that it might need and the next use reads it as foreign work.
+void record_copy(GraphRecord& graph, Id id, Place from, const TemporaryClone& via) {
+  NodeState& node = graph[id];
+  try {
+    CUgraph inside = graph.reader(id).get(driver().GraphChildGraphNodeGetGraph);
+    graph.attach(id, {&inside, 1}, true);
+    mirror({graph, node.inner[0]}, from, via.handle);
+  } catch (const Error&) {
+    graph.forget_inside(id);
+    std::vector<Owner> needed{node.record.kept};
+    collect_owners(from, needed);
+    node.record.kept = own(std::move(needed));
+    quietly([&] { node.user_object = graph.user_object(node.record); });
+    node.known = Known::launch;
+    graph.stale = true;
+  }
 }
 
-/// Once the driver has taken a moved graph there is no way back, so nothing after that may fail:
-/// pins are left for the next refresh() to make.
-void record_move(Tree& tree, Id id, const Child& child) {
-  Tree& source = Access::tree(child.graph);
-  const bool exposed = std::exchange(tree.exposed, false);
-  tree.attach_levels(id, std::array{source.raw->handle});
-  tree.mirror(tree.node(id).first_inner, source, 0, Ownership::move);
-  tree.exposed = exposed;
+/// Once the driver has taken a moved graph there is no way back, so nothing here may fail.
+void record_move(GraphRecord& graph, Id id, GraphRecord& source) {
+  const bool exposed = std::exchange(graph.exposed, false);  // The child has its own user objects.
+  graph.attach(id, {&source.raw->handle, 1}, true);
+  mirror({graph, graph[id].inner[0]}, {source, 0}, nullptr);
+  graph.exposed = exposed;
   source.raw->destroy.cancel();
-  source.retire("was moved into a parent graph");
+  source.invalidate("was moved into a parent graph");
 }
 
 }  // namespace
 
-GoBetween::GoBetween(const GraphView& source, std::string_view action) {
-  Tree& tree = Access::tree(source);
-  const Id level = Access::level(source);
-  if (const CUresult result = driver().GraphClone(&handle, tree.level(level).handle)) {
-    explain_uncopyable(tree, level).with(result).raise(action);
-  }
-  destroy = {tree.device, [clone = handle] { driver().GraphDestroy(clone); }};
+void require_depth(GraphRecord& graph, Id subgraph, unsigned height, const Action& action) {
+  if (graph.subgraph(subgraph).depth + height <= max_depth) return;
+  action.refuse(unsupported(cat("graphs can be nested at most ", max_depth, " deep")));
 }
 
-Id add_child(Tree& tree, Id level, const Child& child, Links&& after) {
-  check_child(tree, level, child, {"add", child});
+void require_no_conditional(GraphRecord& graph, Id id, const Action& action) {
+  const auto conditional = [](const Params& params) { return is<Conditional>(params); };
+  const bool child = is<Child>(graph[id].record.params);
+  if (child) graph.current(id);
+  if (child ? graph.first(graph[id].inner.at(0), conditional) != no_id
+            : conditional(graph[id].record.params)) {
+    action.refuse(unsupported(
+        cat(child ? "it holds a conditional, and " : "",
+            "the driver would keep the condition, and then refuse to instantiate the graph"),
+        "Remove the nodes in its branches, or build the graph again."));
+  }
+}
+
+Id add_child(GraphRecord& graph, Id subgraph, const Child& child, const Links& after) {
+  const Action action{"add", NodeOps<Child>::info.name};
+  const Place from = check_child(graph, subgraph, child, action);
   const bool moving = child.ownership == Ownership::move;
   // The raw handle of a moved graph stays valid, and so is a way into its parent.
-  if (moving && Access::tree(child.graph).exposed) tree.expose();
-
-  const Params given = child;
-  Encoded encoded{given, tree.device};
-  std::optional<GoBetween> copied;
-  if (!moving) {
-    encoded.get().graph.graph =
-        copied.emplace(child.graph, cat("add ", label(child, no_id))).handle;
+  if (moving && (from.graph.exposed || graph.exposed)) {
+    from.graph.expose();
+    graph.expose();
   }
-  Record record = child_record(child);
-  std::unique_ptr<Pin> pin = tree.pin(record);
-  CUgraphNode handle = add_encoded(tree, level, given, encoded.get(), after);
 
-  const Id id = tree.enlist(level, handle, std::move(record.params));
-  tree.node(id).after = std::move(after);
-  tree.node(id).record.kept = std::move(record.kept);
-  tree.node(id).pin = std::move(pin);
-  tree.rank_last(id);
-  moving ? record_move(tree, id, child) : record_copy(tree, id, child);
+  Encoded out = encoded(child, graph.device);
+  std::optional<TemporaryClone> via;
+  if (!moving) via.emplace(from, cat("add ", label(action.kind, no_id)));
+  out.raw.graph.graph = via ? via->handle : from.graph.raw->handle;
+  Record record{Child{.ownership = child.ownership}, from.graph.kept_for(from.id)};
+  std::unique_ptr<UserObjectRef> object = graph.user_object(record);
+  const Id id =
+      graph.enlist(subgraph, add_encoded(graph, subgraph, child, out.raw, after), Child{});
+  graph[id].record = std::move(record);
+  graph[id].user_object = std::move(object);
+  via ? record_copy(graph, id, from, *via) : record_move(graph, id, from.graph);
   return id;
 }
 
-void replace_child(Tree& tree, Id id, Child child) {
-  NodeState& node = tree.node(id);
+void replace_child(GraphRecord& graph, Id id, Child child) {
+  NodeState& node = graph[id];
+  const Action action = node.action("update");
   child.ownership = Ownership::copy;
-  const Params given = child;
-  const Action action{"update", given, id};
-  check_child(tree, node.level, child, action);
+  require_no_conditional(graph, id, action);
   // The driver destroys the old graph, and the new one may be part of it.
-  if (&Access::tree(child.graph) == &tree) child.graph = child.graph.clone();
+  if (&check_child(graph, node.subgraph, child, action).graph == &graph)
+    child.graph = child.graph.clone();
 
-  Record record = child_record(child);
-  std::unique_ptr<Pin> pin = tree.pin(record);
-  const GoBetween source{child.graph, cat("update ", label(given, id))};
-  Encoded encoded{given, tree.device};
-  encoded.get().graph.graph = source.handle;
-  const CUresult result = driver().GraphNodeSetParams(node.handle, &encoded.get());
-  if (result != CUDA_SUCCESS) refuse_node(tree, node.level, given, action, result);
-  tree.forget_inside(node);
+  const Place from = resolve(child.graph);
+  Record record{Child{}, from.graph.kept_for(from.id)};
+  std::unique_ptr<UserObjectRef> object = graph.user_object(record);
+  const TemporaryClone via{from, "update " + node.label()};
+  Encoded out = encoded(child, graph.device);
+  out.raw.graph.graph = via.handle;
+  if (const CUresult result = driver().GraphNodeSetParams(node.handle, &out.raw)) {
+    refuse_node(graph, node.subgraph, child, action, result);
+  }
+  graph.forget_inside(id);
   node.record = std::move(record);
-  node.pin = std::move(pin);
-  record_copy(tree, id, child);
+  node.user_object = std::move(object);
+  record_copy(graph, id, from, via);
 }
 
 }  // namespace graphlet::detail
+
+graphlet::Graph graphlet::GraphView::clone() const {
+  using namespace detail;
+  const Place from = resolve(*this);
+  const InContext scope{from.graph.device};
+  from.graph.refresh(from.id);
+  constexpr std::string_view action = "clone a graph";
+  const TemporaryClone via{from, action};
+  CUgraph handle = nullptr;
+  check(driver().GraphClone(&handle, via.handle), action);
+  auto copy = std::make_shared<GraphRecord>(from.graph.device, handle);
+  copy->take_ownership();
+  copy->keep(from.graph.kept_for(from.id));
+  copy->known = from.graph.known;
+  mirror({*copy, 0}, from, via.handle);
+  return Access::graph(std::move(copy));
+}

@@ -3,42 +3,52 @@
 
 #include <span>
 
-#include "graph/tree.hpp"
+#include "graph/graph_record.hpp"
 
 namespace graphlet::detail {
 
-/// For Tree::retire(), when the driver fails after taking a node and will not give it back.
+/// For invalidate(), when the driver fails after taking a node and will not give it back.
 inline constexpr const char* half_a_node = "was left with half a node by a failure of the driver";
 
-/// Takes any kind, with any edges, into any graph.
-Id add_node(Tree& tree, Id level, Params&& params, Links&& after);
-void replace_node(Tree& tree, Id id, Params&& params);
-/// For a Memcpy or Memset.
-template <class Kind>
-void patch_node(Tree& tree, Id id, const typename Kind::Patch& patch);
-void replace_argument(Tree& tree, Id id, std::size_t index, Argument&& value);
-void remove_node(Tree& tree, Id id);
+// Nodes: add_node.cpp and edit_nodes.cpp.
 
+/// Takes any kind, with any edges, into any subgraph.
+Id add_node(GraphRecord& graph, Id subgraph, Params&& params, const Links& after);
 /// Has the driver add a node in its general form, or throws. The record is left to the caller.
-[[nodiscard]] CUgraphNode add_encoded(Tree& tree, Id level, const Params& params,
+[[nodiscard]] CUgraphNode add_encoded(GraphRecord& graph, Id subgraph, const Params& params,
                                       CUgraphNodeParams& raw, const Links& after);
+void replace_argument(GraphRecord& graph, Id id, std::size_t index, Argument&& value);
+void remove_node(GraphRecord& graph, Id id);
 /// Throws, with the reason why the driver gave `result` for these parameters.
-[[noreturn, gnu::cold, gnu::noinline]] void refuse_node(Tree& tree, Id level, const Params& params,
-                                                        const Action& action, CUresult result);
+[[noreturn, gnu::cold, gnu::noinline]] void refuse_node(GraphRecord& graph, Id subgraph,
+                                                        const Params& params, const Action& action,
+                                                        CUresult result);
 
-void add_edge(Tree& tree, Id from, Id to, EdgeData data);
-void remove_edge(Tree& tree, Id from, Id to);
-/// Records that the driver has removed an edge.
-void drop_link(Tree& tree, Id to, Id from);
+// Child graphs: children.cpp.
+
+Id add_child(GraphRecord& graph, Id subgraph, const Child& child, const Links& after);
+void replace_child(GraphRecord& graph, Id id, Child child);
+/// Throws if graphs `height` deep, inside a node of `subgraph`, would be nested too deeply.
+void require_depth(GraphRecord& graph, Id subgraph, unsigned height, const Action& action);
+/// Throws if a node is or holds a conditional, whose condition would be left without a node.
+void require_no_conditional(GraphRecord& graph, Id id, const Action& action);
+
+// Edges: edit_edges.cpp and cycles.cpp.
+
+void add_edge(GraphRecord& graph, Id from, Id to, EdgeData data);
+/// Whether a new edge would close a cycle. If not, it makes room for the edge in the order.
+[[nodiscard]] bool closes_cycle(GraphRecord& graph, Id from, Id to);
+/// Records that a node has lost a dependent.
+void rank_if_leaf(GraphRecord& graph, Id id) noexcept;
 
 void require_distinct(const After& after, std::string_view action);
-
-/// Throws unless the dependencies are distinct nodes of `level`.
-[[nodiscard]] Links links_to(Tree& tree, Id level, const After& after, std::string_view action);
+/// Throws unless the dependencies are distinct nodes of `subgraph`.
+[[nodiscard]] Links links_to(GraphRecord& graph, Id subgraph, const After& after,
+                             std::string_view action);
 
 /// A driver-side list of dependencies.
 struct RawLinks {
-  RawLinks(const Tree& tree, std::span<const Link> links);
+  RawLinks(const GraphRecord& graph, std::span<const Link> links);
 
   SmallList<CUgraphNode, 4> nodes;
   std::vector<CUgraphEdgeData> data;  ///< Empty if all are default.

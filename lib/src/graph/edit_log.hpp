@@ -6,12 +6,12 @@
 
 #include "base/prefetch.hpp"
 #include "base/recycler.hpp"
-#include "nodes/record.hpp"
+#include "base/refusal.hpp"
 
 namespace graphlet::detail {
 
 enum class Edit : std::uint8_t {
-  numbers,  ///< Only values, sizes or addresses: it uses the same resources in the same way.
+  values_only,  ///< Numbers, sizes or addresses: it uses the same resources in the same way.
   anything,
 };
 
@@ -21,8 +21,9 @@ class EditLog {
   /// Counts edits. 0 is before the first.
   using Time = std::uint64_t;
 
-  /// For the node with the next number.
-  void add_node() { latest_.emplace_back(); }
+  void add_node(Id id) {
+    if (id == latest_.size()) latest_.emplace_back();
+  }
   void forget(Id id) { latest_[id] = {}; }
 
   /// Asks for what note() will write.
@@ -32,14 +33,14 @@ class EditLog {
   }
   void note(Id id, Edit edit) {
     latest_[id].edit = ++now_;
-    if (edit != Edit::numbers) latest_[id].replacement = last_replacement_ = now_;
+    if (edit != Edit::values_only) latest_[id].replacement = last_replacement_ = now_;
     if (entries_.size() == entries_.capacity()) make_room();
     entries_.push_back({now_, id});
   }
 
   [[nodiscard]] Time now() const { return now_; }
   [[nodiscard]] bool edited_since(Time time, Id id) const { return latest_[id].edit > time; }
-  /// Whether more than numbers were edited: in one node, or in any.
+  /// Whether more than values were edited: in one node, or in any.
   [[nodiscard]] bool replaced_since(Time time, Id id) const {
     return latest_[id].replacement > time;
   }

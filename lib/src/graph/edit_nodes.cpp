@@ -1,53 +1,84 @@
 // Changing and removing the nodes of a definition.
-#include "graph/children.hpp"
+#include "graph/edit.hpp"
 #include "graph/explain_graph.hpp"
-#include "nodes/attributes.hpp"
-#include "nodes/calls.hpp"
-#include "nodes/numbers.hpp"
-#include "nodes/settle.hpp"
 
 namespace graphlet::detail {
 namespace {
 
-/// Parameters and attributes must fit each other after every call, so changed attributes that
-/// limit the grid are lifted first.
+/// Parameters and attributes must fit each other after every call. So changed attributes that limit
+/// the launch are lifted first, and a mode that allows it is set first.
 CUresult write_kernel(CUgraphNode node, const KernelAttributes& from, const Kernel& to) {
   const KernelAttributes& wanted = to.attributes;
   KernelAttributes between = from;
   if (from.cluster != wanted.cluster) between.cluster = no_cluster;
   between.cooperative = from.cooperative && wanted.cooperative;
+  if (wanted.shared_memory_mode) between.shared_memory_mode = wanted.shared_memory_mode;
   CUresult result = write_attributes(node, from, between);
-  if (result == CUDA_SUCCESS) result = set_in_graph(node, EncodedKernel{to});
-  return result == CUDA_SUCCESS ? write_attributes(node, between, wanted) : result;
+  if (result == CUDA_SUCCESS) result = NodeOps<Kernel>::set(node, to, EncodedKernel{to});
+  if (result != CUDA_SUCCESS || between == wanted) return result;
+  return call_for(to, [&] { return write_attributes(node, between, wanted); });
 }
 
-CUresult write_node(Tree& tree, const NodeState& node, const Params& params) {
+CUresult write_node(GraphRecord& graph, Id id, const Params& params) {
+  const NodeState& node = graph[id];
   const auto* const before = std::get_if<Kernel>(&node.record.params);
   if (before == nullptr) {
-    return driver().GraphNodeSetParams(node.handle, &Encoded{params, tree.device}.get());
+    Encoded out = encode(params, graph.device);
+    return driver().GraphNodeSetParams(node.handle, &out.raw);
   }
   const auto& kernel = std::get<Kernel>(params);
-  if (before->attributes == kernel.attributes)
-    return set_in_graph(node.handle, EncodedKernel{kernel});
   const CUresult result = write_kernel(node.handle, before->attributes, kernel);
-  if (result != CUDA_SUCCESS) {
-    write_kernel(node.handle, read_attributes(node.handle, tree.device), *before);
+  if (result != CUDA_SUCCESS && before->attributes != kernel.attributes) {
+    write_kernel(node.handle, read_attributes(graph.reader(id), Attributes::all), *before);
   }
   return result;
 }
 
-/// The short way, for a Memcpy or Memset. It leaves the record to the caller.
-template <class Kind>
-Edit write_transfer(Tree& tree, Id id, const NodeState& node, const Kind& before, Kind& params) {
-  const Action action{"update", params, id};
-  const InContext scope{tree.device};
-  if constexpr (std::same_as<Kind, Memcpy>) settle(params, &before, action);
-  if constexpr (std::same_as<Kind, Memset>) settle(params, action);
-  if (const CUresult result = set_in_graph(node.handle, params)) {
-    refuse_node(tree, node.level, params, action, result);
+/// Takes any kind, in any graph. The node's record must be current.
+[[gnu::noinline]] void replace_in_general(GraphRecord& graph, Id id, Params&& params) {
+  NodeState& node = graph[id];
+  const Action action = node.action("update");
+  const InContext scope{graph.device};
+  prepare(params, &node.record.params, {graph.device, action});
+  if (auto* child = std::get_if<Child>(&params)) {
+    replace_child(graph, id, std::move(*child));
+    return;
   }
-  const Edit edit = alike(before, params) ? Edit::numbers : Edit::anything;
-  tree.edits.note(id, edit);
+  if (is<Empty>(params)) return;
+
+  std::unique_ptr<UserObjectRef> object =
+      graph.exposed ? graph.user_object({params, node.record.kept}) : nullptr;
+  if (const CUresult result = write_node(graph, id, params); result != CUDA_SUCCESS) {
+    if (device_updatable(node.record.params) && !device_updatable(params)) {
+      action.refuse(Refusal{"a device-updatable node must stay so"}.with(result));
+    }
+    refuse_node(graph, node.subgraph, params, action, result);
+  }
+  graph.edits.note(id, Edit::anything);
+  node.record.params = std::move(params);
+  node.user_object = std::move(object);
+}
+
+/// As current(), for a caller that will read all of the record and then note an edit.
+template <class Kind>
+Kind& to_edit(GraphRecord& graph, Id id) {
+  prefetch(&graph[id]);
+  graph.edits.expect(id);
+  return std::get<Kind>(graph.current(id));
+}
+
+/// The short way, for a Memcpy or Memset in the primary context. The record is left to the caller.
+template <class Kind>
+Edit write_transfer(GraphRecord& graph, Id id, const Kind& before, Kind& params) {
+  const NodeState& node = graph[id];
+  const Action action{"update", NodeOps<Kind>::info.name, node.number};
+  const InContext scope{graph.device};
+  NodeOps<Kind>::prepare(params, &before, {graph.device, action});
+  if (const CUresult result = NodeOps<Kind>::set(node.handle, params)) {
+    refuse_node(graph, node.subgraph, params, action, result);
+  }
+  const Edit edit = NodeOps<Kind>::alike(before, params) ? Edit::values_only : Edit::anything;
+  graph.edits.note(id, edit);
   return edit;
 }
 
@@ -56,127 +87,130 @@ template <class Kind>
   recorded = patched(std::move(recorded), patch);
 }
 
-/// Takes any kind, in any graph.
-[[gnu::noinline]] void replace_in_general(Tree& tree, Id id, Params&& params) {
-  NodeState& node = tree.node(id);
-  const Action action{"update", node.record.params, id};
-  const InContext scope{tree.device};
-  settle(params, &node.record.params, tree.device, action);
-  if (auto* child = std::get_if<Child>(&params)) {
-    replace_child(tree, id, std::move(*child));
-    return;
-  }
-  if (is<Empty>(params)) return;
-
-  std::unique_ptr<Pin> pin = tree.exposed ? tree.pin({params}) : nullptr;
-  if (const CUresult result = write_node(tree, node, params); result != CUDA_SUCCESS) {
-    if (device_updatable(node.record.params) && !device_updatable(params)) {
-      action.refuse(Refusal{"a device-updatable node must stay so"}.with(result));
-    }
-    refuse_node(tree, node.level, params, action, result);
-  }
-  tree.edits.note(id, Edit::anything);
-  node.record.params = std::move(params);
-  node.pin = std::move(pin);
+template <class Kind>
+[[gnu::cold, gnu::noinline]] void patch_in_general(GraphRecord& graph, Id id, const Kind& before,
+                                                   const typename Kind::Patch& patch) {
+  replace_in_general(graph, id, patched(before, patch));
 }
 
 template <class Kind>
-[[gnu::cold, gnu::noinline]] void patch_exposed(Tree& tree, Id id, const Kind& before,
-                                                const typename Kind::Patch& patch) {
-  replace_in_general(tree, id, patched(before, patch));
+void patch_node(Place node, const typename Kind::Patch& patch) {
+  const auto [graph, id] = node;
+  Kind& recorded = to_edit<Kind>(graph, id);
+  if (graph.exposed || recorded.context != nullptr) {
+    patch_in_general(graph, id, recorded, patch);
+    return;
+  }
+  Kind params = NodeOps<Kind>::draft(recorded, patch);
+  if (write_transfer(graph, id, recorded, params) != Edit::values_only)
+    take_resources(recorded, patch);
+  NodeOps<Kind>::copy_values(params, recorded);
 }
 
-[[gnu::noinline]] void replace_exposed_argument(Tree& tree, Id id, std::size_t index,
+/// Returns whether the short way was open.
+template <class Kind>
+bool replace_transfer(GraphRecord& graph, Id id, Params& before, Params& params) {
+  auto* const old = std::get_if<Kind>(&before);
+  auto* const now = std::get_if<Kind>(&params);
+  if (!old || !now || graph.exposed || old->context != nullptr || now->context != nullptr)
+    return false;
+  write_transfer(graph, id, *old, *now);
+  *old = std::move(*now);
+  return true;
+}
+
+[[gnu::noinline]] void replace_exposed_argument(GraphRecord& graph, Id id, std::size_t index,
                                                 Argument&& value) {
-  Kernel changed = std::get<Kernel>(tree.node(id).record.params);
+  Kernel changed = std::get<Kernel>(graph[id].record.params);
   changed.args[index] = std::move(value);
-  replace_in_general(tree, id, std::move(changed));
+  replace_in_general(graph, id, std::move(changed));
 }
 
 }  // namespace
 
-void refuse_node(Tree& tree, Id level, const Params& params, const Action& action,
+void refuse_node(GraphRecord& graph, Id subgraph, const Params& params, const Action& action,
                  CUresult result) {
+  if (!is_verdict(result)) action.refuse({.code = result});
   if (const auto* child = std::get_if<Child>(&params)) {
-    Refusal why = explain_uncopyable(Access::tree(child->graph), Access::level(child->graph));
-    action.refuse(std::move(why).with(result));
+    const auto [source, from] = resolve(child->graph);
+    action.refuse(explain_uncopyable(source, from).with(result));
   }
-  Refusal why = explain_hidden_memory(tree, level, params);
-  action.refuse((why ? why : explain(params, tree.device)).with(result));
+  if (is<Memcpy, Memset>(params)) graph.refresh(0);
+  Refusal why = explain_hidden_memory(graph, subgraph, params);
+  action.refuse((why ? why : explain(params, graph.device)).with(result));
 }
 
-void replace_node(Tree& tree, Id id, Params&& params) {
-  NodeState& node = tree.node(id);
-  Params& before = node.record.params;
-  if (tree.exposed || before.index() != params.index() || !is<Memcpy, Memset>(params)) {
-    replace_in_general(tree, id, std::move(params));
-    return;
-  }
-  if (auto* copy = std::get_if<Memcpy>(&params)) {
-    write_transfer(tree, id, node, std::get<Memcpy>(before), *copy);
-  } else {
-    write_transfer(tree, id, node, std::get<Memset>(before), std::get<Memset>(params));
-  }
-  before = std::move(params);
-}
-
-template <class Kind>
-void patch_node(Tree& tree, Id id, const typename Kind::Patch& patch) {
-  NodeState& node = tree.node_to_edit(id);
-  Kind& recorded = std::get<Kind>(node.record.params);
-  if (tree.exposed) {
-    patch_exposed(tree, id, recorded, patch);
-    return;
-  }
-  Kind params = draft(recorded, patch);
-  if (write_transfer(tree, id, node, recorded, params) != Edit::numbers) {
-    take_resources(recorded, patch);
-  }
-  copy_numbers(params, recorded);
-}
-
-template void patch_node<Memcpy>(Tree&, Id, const Memcpy::Patch&);
-template void patch_node<Memset>(Tree&, Id, const Memset::Patch&);
-
-void replace_argument(Tree& tree, Id id, std::size_t index, Argument&& value) {
-  NodeState& node = tree.node_to_edit(id);
-  auto& kernel = std::get<Kernel>(node.record.params);
-  const Action action{"update", kernel, id};
-  check_new_argument(kernel, index, value, tree.device, action);
-  if (tree.exposed) [[unlikely]] {
-    replace_exposed_argument(tree, id, index, std::move(value));
+void replace_argument(GraphRecord& graph, Id id, std::size_t index, Argument&& value) {
+  Kernel& kernel = to_edit<Kernel>(graph, id);
+  const Action action{"update", NodeOps<Kernel>::info.name, graph[id].number};
+  check_argument(state_of(kernel.function), index, value, {graph.device, action});
+  if (graph.exposed) [[unlikely]] {
+    replace_exposed_argument(graph, id, index, std::move(value));
     return;
   }
 
-  const InContext scope{tree.device};
-  if (const CUresult result = set_in_graph(node.handle, EncodedKernel{kernel, index, value})) {
+  const InContext scope{graph.device};
+  if (const CUresult result =
+          NodeOps<Kernel>::set(graph[id].handle, kernel, EncodedKernel{kernel, index, value})) {
     action.refuse({.code = result});
   }
   Argument& argument = kernel.args[index];
-  tree.edits.note(id, argument.owner() == value.owner() ? Edit::numbers : Edit::anything);
+  graph.edits.note(id, argument.owner() == value.owner() ? Edit::values_only : Edit::anything);
   argument = std::move(value);
 }
 
-void remove_node(Tree& tree, Id id) {
-  const InContext scope{tree.device};
-  const NodeState& node = tree.node(id);
-  std::vector<CUgraphEdgeData> data;
-  const std::vector<CUgraphNode> dependents = list_nodes(
-      [&](auto... out) { return driver().GraphNodeGetDependentNodes(node.handle, out...); }, &data);
-
+void remove_node(GraphRecord& graph, Id id) {
+  const InContext scope{graph.device};
+  const NodeState& node = graph[id];
+  std::vector<Id> sources;
+  Neighbours dependencies;
+  for (CUgraphNode source : dependencies.read(node.handle, Toward::dependencies)) {
+    sources.push_back(graph.admit(node.subgraph, source));
+  }
   if (const CUresult result = driver().GraphDestroyNode(node.handle); result != CUDA_SUCCESS) {
-    Refusal why = device_updatable(node.record.params) ? Refusal{"it is device-updatable"}
-                                                       : explain_uncuttable(tree, node.level);
-    Action{"remove", node.record.params, id}.refuse(std::move(why).with(result));
+    Refusal why = device_updatable(graph.current(id)) ? Refusal{"it is device-updatable"}
+                                                      : explain_uncuttable(graph, node.subgraph);
+    node.action("remove").refuse(std::move(why).with(result));
   }
-  const Id sole_dependency = node.after.size() == 1 ? node.after.begin()->from : no_id;
-  tree.forget(id);
-  if (sole_dependency != no_id) tree.rank_last(sole_dependency);
-  for (CUgraphNode dependent : dependents) {
-    if (const Id other = tree.find(dependent); other != no_id) {
-      drop_link(tree, other, id);
-    }
-  }
+  graph.forget(id);
+  // In which order several sources become leaves, only the driver knows.
+  for (const Id source : sources) graph[source].rank = unranked;
+  if (sources.size() == 1) rank_if_leaf(graph, sources[0]);
 }
 
 }  // namespace graphlet::detail
+
+namespace graphlet {
+
+using detail::resolve;
+
+void GraphView::remove(const Node& node) const {
+  const auto [graph, in] = resolve(*this);
+  const detail::Id id = graph.member(in, node, "remove a node");
+  detail::require_no_conditional(graph, id, graph[id].action("remove"));
+  detail::remove_node(graph, id);
+}
+
+void Node::replace(Params params) const {
+  const auto [graph, id] = resolve(*this);
+  Params& before = graph.current(id);
+  if (!detail::replace_transfer<Memcpy>(graph, id, before, params) &&
+      !detail::replace_transfer<Memset>(graph, id, before, params)) {
+    detail::replace_in_general(graph, id, std::move(params));
+  }
+}
+
+[[gnu::hot, gnu::flatten]] void Node::apply(const Memcpy::Patch& patch) const {
+  detail::patch_node<Memcpy>(resolve(*this), patch);
+}
+
+[[gnu::hot, gnu::flatten]] void Node::apply(const Memset::Patch& patch) const {
+  detail::patch_node<Memset>(resolve(*this), patch);
+}
+
+[[gnu::hot, gnu::flatten]] void Node::replace_argument(std::size_t index, Argument&& value) const {
+  const auto [graph, id] = resolve(*this);
+  detail::replace_argument(graph, id, index, std::move(value));
+}
+
+}  // namespace graphlet

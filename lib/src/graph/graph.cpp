@@ -1,31 +1,25 @@
+// Making graphs, and asking about them.
 #include <graphlet/graph.hpp>
 
-#include "graph/children.hpp"
-#include "nodes/encode.hpp"
+#include "graph/graph_record.hpp"
 
 namespace graphlet {
 
 using detail::Access;
+using detail::GraphRecord;
 using detail::Id;
 using detail::InContext;
-using detail::Tree;
+using detail::resolve;
 
 namespace {
 
-/// The tree, with its record up to date.
-Tree& fresh(const GraphView& view) {
-  Tree& tree = Access::tree(view);
-  tree.refresh();
-  return tree;
-}
-
-std::shared_ptr<Tree> new_tree(const Device& device) {
+GraphView new_graph(const Device& device) {
   const InContext scope{device};
   CUgraph handle = nullptr;
   check(driver().GraphCreate(&handle, 0), "create a graph");
-  auto tree = std::make_shared<Tree>(device, handle);
-  tree->take_ownership();
-  return tree;
+  const auto graph = std::make_shared<GraphRecord>(device, handle);
+  graph->take_ownership();
+  return graph->view(0);
 }
 
 }  // namespace
@@ -38,123 +32,103 @@ CUgraphConditionalHandle Condition::handle() const {
 
 std::optional<unsigned> Condition::initial() const { return Access::state(*this).initial; }
 
-void GraphView::remove(const Node& node) const {
-  Tree& tree = fresh(*this);
-  detail::remove_node(tree, tree.member(level_, node, "remove a node"));
-}
-
-void GraphView::add_edge(const Node& from, const Node& to, EdgeData data) const {
-  Tree& tree = fresh(*this);
-  const Id source = tree.member(level_, from, "add an edge");
-  detail::add_edge(tree, source, tree.member(level_, to, "add an edge"), data);
-}
-
-void GraphView::remove_edge(const Node& from, const Node& to) const {
-  Tree& tree = fresh(*this);
-  const Id source = tree.member(level_, from, "remove an edge");
-  detail::remove_edge(tree, source, tree.member(level_, to, "remove an edge"));
-}
-
 std::vector<Node> GraphView::nodes() const {
+  const auto [graph, in] = resolve(*this);
+  graph.list(in);
   std::vector<Node> all;
-  for (const Id id : fresh(*this).level(level_).nodes) all.push_back(Access::node(tree_, id));
+  for (const Id id : graph.nodes_in(in)) all.push_back(graph.node(id));
   return all;
 }
 
 std::vector<Node> GraphView::roots() const {
-  Tree& tree = fresh(*this);
-  const InContext scope{tree.device};
-  const auto query = [&](CUgraphNode* nodes, CUgraphEdgeData* /*data*/, std::size_t* count) {
-    return driver().GraphGetRootNodes(tree.level(level_).handle, nodes, count);
-  };
+  const auto [graph, in] = resolve(*this);
+  const InContext scope{graph.device};
+  if (!graph.subgraph(in).listed) graph.list(in);  // So that nodes are numbered in their order.
+  CUgraph handle = graph.subgraph(in).handle;
   std::vector<Node> all;
-  for (CUgraphNode root : detail::list_nodes(query)) all.push_back(tree.handle_to(tree.find(root)));
+  for (CUgraphNode root : detail::list_nodes(
+           [&](auto... out) { return driver().GraphGetRootNodes(handle, out...); })) {
+    all.push_back(graph.node(graph.admit(in, root)));
+  }
   return all;
 }
 
 std::vector<Edge> GraphView::edges() const {
-  Tree& tree = fresh(*this);
-  const InContext scope{tree.device};
+  const auto [graph, in] = resolve(*this);
+  const InContext scope{graph.device};
+  graph.list(in);
+  CUgraph handle = graph.subgraph(in).handle;
   std::vector<CUgraphNode> targets;
   std::vector<CUgraphEdgeData> data;
-  const auto query = [&](CUgraphNode* from, CUgraphEdgeData* edge_data, std::size_t* count) {
+  const auto query = [&](CUgraphNode* from, std::size_t* count) {
+    if (from == nullptr) return driver().GraphGetEdges(handle, nullptr, nullptr, nullptr, count);
     targets.resize(*count);
-    return driver().GraphGetEdges(tree.level(level_).handle, from,
-                                  from != nullptr ? targets.data() : nullptr, edge_data, count);
+    data.resize(*count);
+    return driver().GraphGetEdges(handle, from, targets.data(), data.data(), count);
   };
   std::vector<Edge> all;
-  for (CUgraphNode from : detail::list_nodes(query, &data)) {
-    all.push_back({tree.handle_to(tree.find(from)), tree.handle_to(tree.find(targets[all.size()])),
+  for (CUgraphNode from : detail::list_nodes(query)) {
+    all.push_back({graph.node(graph.admit(in, from)),
+                   graph.node(graph.admit(in, targets[all.size()])),
                    detail::decode(data[all.size()])});
   }
   return all;
 }
 
-Condition GraphView::condition(std::optional<unsigned> initial) const {
-  Tree& tree = Access::tree(*this);
-  const InContext scope{tree.device};
+Condition GraphView::condition(std::optional<unsigned> initial, CUcontext context) const {
+  const auto [graph, in] = resolve(*this);
+  const InContext scope{graph.device};
+  if (context == nullptr) context = graph.subgraph(in).context;
+  if (context == nullptr) context = graph.device.context();
   auto state = std::make_shared<detail::ConditionState>();
   state->initial = initial;
-  state->home = tree.raw;
-  state->number = tree.conditions.size();
+  state->context = context == graph.device.context() ? nullptr : context;
+  state->home = graph.raw;
+  state->number = graph.conditions.size();
   state->borrowed = true;  // There is nothing to keep alive: the handle is part of its graph.
-  check(driver().GraphConditionalHandleCreate(&state->handle, tree.level(level_).handle,
-                                              tree.device.context(), initial.value_or(0),
+  check(driver().GraphConditionalHandleCreate(&state->handle, graph.subgraph(in).handle, context,
+                                              initial.value_or(0),
                                               initial ? CU_GRAPH_COND_ASSIGN_DEFAULT : 0),
         "create a condition");
-  return tree.conditions.emplace_back(Access::condition(std::move(state)));
+  return graph.conditions.emplace_back(Access::condition(std::move(state)));
 }
 
 void GraphView::keep(const Span& memory) const {
-  Tree& tree = Access::tree(*this);
   keep(detail::owner_of(memory));
-  tree.known.remember(memory);
-  tree.stale = tree.stale || tree.size() != 0;  // Foreign nodes may now be told what they point to.
+  Span& known = graph_->known.memory[memory.address()];
+  if (memory.size() >= known.size()) known = memory;
 }
 
 void GraphView::keep(Owner resource) const {
-  Tree& tree = Access::tree(*this);
-  const InContext scope{tree.device};
-  tree.keep(std::move(resource));
-}
-
-Graph GraphView::clone() const {
-  Tree& source = fresh(*this);
-  const InContext scope{source.device};
-  CUgraph handle = nullptr;
-  constexpr std::string_view action = "clone a graph";
-  check(driver().GraphClone(&handle, detail::GoBetween{*this, action}.handle), action);
-  auto copy = std::make_shared<Tree>(source.device, handle);
-  copy->take_ownership();
-  copy->keep(source.kept_for(level_));
-  copy->known = source.known;
-  copy->mirror(0, source, level_, Ownership::copy);
-  return Access::graph(std::move(copy));
+  GraphRecord& graph = resolve(*this).graph;
+  const InContext scope{graph.device};
+  graph.keep(std::move(resource));
 }
 
 CUgraph GraphView::handle() const {
-  Tree& tree = Access::tree(*this);
-  CUgraph handle = tree.level(level_).handle;
-  tree.expose();
-  return handle;
+  const auto [graph, in] = resolve(*this);
+  graph.expose();
+  return graph.subgraph(in).handle;
 }
 
-const Device& GraphView::device() const { return Access::tree(*this).device; }
+const Device& GraphView::device() const { return resolve(*this).graph.device; }
 
-Graph::Graph(const Device& device) : GraphView{Access::view(new_tree(device), 0)} {}
+Graph::Graph(const Device& device) : GraphView{new_graph(device)} {}
 
 Graph Graph::borrow(const Device& device, CUgraph handle) {
   if (handle == nullptr) throw Error{CUDA_ERROR_INVALID_VALUE, "cannot wrap a null graph"};
-  auto tree = std::make_shared<Tree>(device, handle);
-  tree->exposed = true;
-  tree->sync();
-  return Access::graph(std::move(tree));
+  auto graph = std::make_shared<GraphRecord>(device, handle);
+  graph->exposed = true;
+  graph->subgraph(0).listed = false;
+  return Access::graph(std::move(graph));
 }
 
 Graph Graph::adopt(const Device& device, CUgraph handle) {
-  Graph graph = borrow(device, handle);
-  Access::tree(graph).take_ownership();
-  return graph;
+  Graph adopted = borrow(device, handle);
+  GraphRecord& graph = resolve(adopted).graph;
+  graph.refresh(0);  // A handle that is no graph's must not be destroyed in the end.
+  graph.take_ownership();
+  return adopted;
 }
 
 }  // namespace graphlet

@@ -1,81 +1,102 @@
-// The records of a graph's nodes, by their numbers.
+// The records of a graph's nodes, by index. The index of a removed node is used again.
 #pragma once
 
 #include <cuda.h>
 
 #include <memory>
+#include <vector>
 
 #include "base/prefetch.hpp"
 #include "base/recycler.hpp"
-#include "graph/shape.hpp"
-#include "resources/release.hpp"
+#include "nodes/all.hpp"
 
 namespace graphlet::detail {
+
+/// Counts the changes to a graph's structure. 0 is before the first.
+using Tick = std::uint64_t;
+
+/// No driver call returns the order of the leaf nodes, by which an update pairs two graphs. So a
+/// node's rank is the tick at which we saw it become a leaf.
+inline constexpr Tick unranked = 0;
+
+/// How much of a node's record is known to be what the driver has.
+enum class Known : std::uint8_t {
+  kind,    ///< Foreign work that has not been read.
+  launch,  ///< What was enqueued. The stream may have added attributes.
+  all,
+};
 
 struct NodeState {
   NodeState() = default;
   /// Takes Params, or one of its kinds.
-  template <class Given>
-  NodeState(CUgraphNode made, Id in, Given&& params)
-      : handle{made}, level{in}, record{std::forward<Given>(params)} {}
+  template <class Kind>
+  NodeState(CUgraphNode made, Id in, Kind&& params)
+      : handle{made}, subgraph{in}, record{std::forward<Kind>(params)} {}
+
+  [[nodiscard]] std::string label() const {
+    return detail::label(info(record.params).name, number);
+  }
+  [[nodiscard]] Action action(const char* verb, const char* where = "") const {
+    return {verb, info(record.params).name, number, where};
+  }
+  /// Only kernels are left unread in a graph that is in use, since they are dear to read.
+  [[nodiscard]] bool is_unread_kernel() const {
+    return known != Known::all && is<Kernel>(record.params);
+  }
 
   CUgraphNode handle = nullptr;  ///< Null once it has been removed.
-  Id level = 0;
-  Id first_inner = 0, inner_count = 0;
-  Rank rank = unranked;
+  Id subgraph = 0;
+  Id number = 0;    ///< Node::id().
+  Id position = 0;  ///< In its subgraph's list.
+  Known known = Known::all;
+  Tick rank = unranked;
+  Tick order = 0;  ///< See Subgraph::ordered.
   Record record;
-  Links after;
-  std::unique_ptr<Pin> pin;
+  std::vector<Id> inner;  ///< The subgraphs that it holds.
+  std::unique_ptr<UserObjectRef> user_object;
 };
 
 /// Records lie in blocks, so that they never move, and few of them cost an allocation.
 class NodeTable {
-  using Block = RecycledVector<NodeState>;
-
  public:
-  /// One more than the highest number so far.
+  /// One more than the highest index so far.
   [[nodiscard]] Id size() const { return size_; }
-
-  /// Null if there is no such node.
-  [[nodiscard]] NodeState* find(Id id) const {
-    if (id >= size_) return nullptr;
-    Block& block = blocks_[id / per_block];
-    return block.empty() || block[id % per_block].handle == nullptr ? nullptr
-                                                                    : &block[id % per_block];
-  }
-  /// For a node that is known to be there.
   [[nodiscard]] NodeState& operator[](Id id) const {
     return blocks_[id / per_block][id % per_block];
   }
 
-  [[nodiscard]] NodeState& back() const { return blocks_.back().back(); }
-
   template <class... Parts>
-  NodeState& emplace(Parts&&... parts) {
+  Id emplace(Parts&&... parts) {
+    if (!unused_.empty()) [[unlikely]] {
+      return reuse(NodeState{std::forward<Parts>(parts)...});
+    }
     if (size_ / per_block == blocks_.size()) add_block();
-    NodeState& state = blocks_.back().emplace_back(std::forward<Parts>(parts)...);
-    ++size_;
-    prefetch(&state + 1);
-    return state;
+    prefetch(&blocks_.back().emplace_back(std::forward<Parts>(parts)...) + 1);
+    return size_++;
   }
-
   void erase(Id id) {
-    Block& block = blocks_[id / per_block];
-    block[id % per_block] = {};
-    const bool spent = block.size() == per_block && std::ranges::none_of(block, &NodeState::handle);
-    if (spent) block = Block{};
+    (*this)[id] = {};
+    unused_.push_back(id);
   }
 
  private:
+  using Block = RecycledVector<NodeState>;
+  static constexpr Id per_block = 64;
+
   [[gnu::noinline]] void add_block() {
     Block block;
     block.reserve(per_block);
     blocks_.push_back(std::move(block));
   }
-
-  static constexpr Id per_block = 64;
+  [[gnu::noinline]] Id reuse(NodeState&& state) {
+    const Id id = unused_.back();
+    unused_.pop_back();
+    (*this)[id] = std::move(state);
+    return id;
+  }
 
   mutable RecycledVector<Block> blocks_;
+  std::vector<Id> unused_;
   Id size_ = 0;
 };
 

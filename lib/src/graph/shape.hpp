@@ -3,44 +3,60 @@
 
 #include <cuda.h>
 
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "graph/links.hpp"
+#include "graph/edges.hpp"
+#include "graph/node_table.hpp"
 
 namespace graphlet::detail {
-
-/// The driver lists the last nodes of a graph in the order in which they became last, and pairs two
-/// graphs by that list. No call reads it, so each node has a rank in it, where we saw it get there.
-using Rank = std::uint32_t;
-inline constexpr Rank unranked = 0;
 
 /// Immutable, and shared by a graph and its executables until the graph's structure changes.
 struct Shape {
   struct Node {
-    CUgraphNode handle = nullptr;  ///< Null where a node was removed.
-    KindTag kind = Empty{};
-    Id first_link = 0, link_count = 0;
-    Id first_inner = 0, inner_count = 0;
-    Rank rank = unranked;
+    const KindInfo* kind;
+    Tick rank;
+    Id id, number;
+    Id first_link, link_count;
+    Id first_inner, inner_count;
+    bool operator==(const Node&) const = default;
   };
 
   [[nodiscard]] std::span<const Link> links_of(const Node& node) const {
     return std::span{links}.subspan(node.first_link, node.link_count);
   }
+  [[nodiscard]] std::span<const Shape> inside(const Node& node) const {
+    return std::span{inner}.subspan(node.first_inner, node.inner_count);
+  }
+  /// The positions of the nodes, each after its dependencies. Those before a cycle are left out.
+  [[nodiscard]] std::vector<Id> sorted() const;
+  bool operator==(const Shape&) const = default;
 
-  std::vector<Node> nodes;
-  std::vector<Link> links;
-  std::vector<std::vector<Id>> levels;
+  RecycledVector<Node> nodes;
+  RecycledVector<Link> links;  ///< From positions in `nodes`, in the driver's order.
+  std::vector<Shape> inner;
+};
+
+struct Pair {
+  Id old, now;
 };
 
 struct Pairing {
-  std::vector<Id> partner;  ///< For each new node the old one, or no_id.
-  std::string mismatch;     ///< Why the two cannot be paired; empty if they can.
+  RecycledVector<Pair> pairs;  ///< By index. Empty if there is a mismatch.
+  /// Nodes of the old graph whose partners the driver may have swapped, since they look alike.
+  std::vector<Pair> doubtful;
+  bool guessed = false;  ///< The driver's order of some leaves is not known.
+  std::string mismatch;
 };
 
-/// Pairs two graphs as cuGraphExecUpdate does: last nodes in order, then dependencies in order.
-[[nodiscard]] Pairing pair(const Shape& old, Id old_level, const Shape& now, Id new_level);
+inline constexpr const char* unknown_order =
+    "after raw calls or a removal, the driver's order of the last nodes is not known";
+
+/// Pairs two graphs as cuGraphExecUpdate does: leaves in order, then dependencies in order. To name
+/// the first node that differs, it asks `same_work` about nodes of one kind.
+[[nodiscard]] Pairing pair(const Shape& old, const Shape& now,
+                           const std::function<bool(Pair)>& same_work);
 
 }  // namespace graphlet::detail

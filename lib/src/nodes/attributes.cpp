@@ -3,23 +3,46 @@
 #include <array>
 #include <cstring>
 
-#include "resources/release.hpp"
-
 namespace graphlet::detail {
 namespace {
 
 using Value = CUlaunchAttributeValue;
+using enum Attributes;
+
+// Each field has the layout of the driver's value, but for these.
+
+template <class Field>
+void put(const Field& field, Value& value) {
+  std::memcpy(&value, &field, sizeof field);
+}
+template <class Field>
+void get(const Value& value, Field& field) {
+  std::memcpy(static_cast<void*>(&field), &value, sizeof field);
+}
+void get(const Value& value, bool& field) { field = value.cooperative != 0; }
+void put(const std::optional<std::uint8_t>& field, Value& value) {
+  value.sharedMemCarveout = field.value_or(0);
+}
+void get(const Value& value, std::optional<std::uint8_t>& field) {
+  field = value.sharedMemCarveout != 0 ? std::optional{value.sharedMemCarveout} : std::nullopt;
+}
+void put(const AccessWindow& field, Value& value) {  // Without its padding.
+  std::memcpy(&value, &field, offsetof(AccessWindow, miss) + sizeof field.miss);
+}
 
 struct Attribute {
-  CUlaunchAttributeID id;
+  int number;  ///< A CUlaunchAttributeID, which cuda.h may be too old to name.
   std::string_view name;
-  void (*put)(const KernelAttributes&, Value&);
-  void (*take)(const Value&, KernelAttributes&);
+  Attributes group;
+  int since;
+  void (*write)(const KernelAttributes&, Value&);
+  void (*read)(const Value&, KernelAttributes&);
 
+  [[nodiscard]] CUlaunchAttributeID id() const { return static_cast<CUlaunchAttributeID>(number); }
   [[nodiscard]] Value value(const KernelAttributes& attributes) const {
     Value result;
     std::memset(&result, 0, sizeof result);
-    put(attributes, result);
+    write(attributes, result);
     return result;
   }
   [[nodiscard]] bool differs(const KernelAttributes& a, const KernelAttributes& b) const {
@@ -27,100 +50,92 @@ struct Attribute {
   }
 };
 
-// Device updates come last, because they cannot be taken back if a later attribute is refused.
-constexpr std::array<Attribute, 10> attribute_table{{
-    {CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, "cluster shape",
-     [](auto& a, auto& v) { v.clusterDim = {a.cluster.x, a.cluster.y, a.cluster.z}; },
-     [](auto& v, auto& a) { a.cluster = {v.clusterDim.x, v.clusterDim.y, v.clusterDim.z}; }},
-    {CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION, "preferred cluster shape",
-     [](auto& a, auto& v) {
-       v.preferredClusterDim = {a.preferred_cluster.x, a.preferred_cluster.y,
-                                a.preferred_cluster.z};
-     },
-     [](auto& v, auto& a) {
-       a.preferred_cluster = {v.preferredClusterDim.x, v.preferredClusterDim.y,
-                              v.preferredClusterDim.z};
-     }},
-    {CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE, "cluster policy",
-     [](auto& a, auto& v) { v.clusterSchedulingPolicyPreference = a.cluster_policy; },
-     [](auto& v, auto& a) { a.cluster_policy = v.clusterSchedulingPolicyPreference; }},
-    {CU_LAUNCH_ATTRIBUTE_COOPERATIVE, "cooperative attribute",
-     [](auto& a, auto& v) { v.cooperative = a.cooperative ? 1 : 0; },
-     [](auto& v, auto& a) { a.cooperative = v.cooperative != 0; }},
-    {CU_LAUNCH_ATTRIBUTE_PRIORITY, "priority", [](auto& a, auto& v) { v.priority = a.priority; },
-     [](auto& v, auto& a) { a.priority = v.priority; }},
-    {CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN, "synchronisation domain",
-     [](auto& a, auto& v) { v.memSyncDomain = a.sync_domain; },
-     [](auto& v, auto& a) { a.sync_domain = v.memSyncDomain; }},
-    {CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP, "synchronisation domain map",
-     [](auto& a, auto& v) {
-       v.memSyncDomainMap = {a.sync_domain_map.local, a.sync_domain_map.remote};
-     },
-     [](auto& v, auto& a) {
-       a.sync_domain_map = {v.memSyncDomainMap.default_, v.memSyncDomainMap.remote};
-     }},
-    {CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW, "access window",
-     [](auto& a, auto& v) {
-       v.accessPolicyWindow.base_ptr = reinterpret_cast<void*>(a.access_window.address);
-       v.accessPolicyWindow.num_bytes = a.access_window.size;
-       v.accessPolicyWindow.hitRatio = a.access_window.hit_ratio;
-       v.accessPolicyWindow.hitProp = a.access_window.hit;
-       v.accessPolicyWindow.missProp = a.access_window.miss;
-     },
-     [](auto& v, auto& a) {
-       const CUaccessPolicyWindow& window = v.accessPolicyWindow;
-       a.access_window = {reinterpret_cast<CUdeviceptr>(window.base_ptr), window.num_bytes,
-                          window.hitRatio, window.hitProp, window.missProp};
-     }},
-    {CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, "shared memory carveout",
-     [](auto& a, auto& v) { v.sharedMemCarveout = a.shared_memory_carveout; },
-     [](auto& v, auto& a) { a.shared_memory_carveout = v.sharedMemCarveout; }},
-    {CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE, "device-updatable attribute",
-     [](auto& a, auto& v) {
-       v.deviceUpdatableKernelNode.deviceUpdatable = a.device_updatable ? 1 : 0;
-     },
-     [](auto& v, auto& a) {
-       a.device_updatable = v.deviceUpdatableKernelNode.deviceUpdatable != 0;
-     }},
-}};
+template <auto field>
+constexpr Attribute attribute(int number, std::string_view name, Attributes group, int since = 0) {
+  return {number,
+          name,
+          group,
+          since,
+          [](const KernelAttributes& all, Value& value) { put(all.*field, value); },
+          [](const Value& value, KernelAttributes& all) { get(value, all.*field); }};
+}
+
+// In the order of setting: what allows a cluster comes before it, and device updates come last,
+// because they cannot be taken back if a later attribute is refused.
+using A = KernelAttributes;
+constexpr std::array attribute_table{
+    attribute<&A::portable_cluster_size>(17, "portable cluster size mode", all, 13010),
+    attribute<&A::shared_memory_mode>(18, "shared memory mode", all, 13010),
+    attribute<&A::cluster>(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, "cluster shape", cluster),
+    attribute<&A::preferred_cluster>(CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION,
+                                     "preferred cluster shape", cluster),
+    attribute<&A::cluster_policy>(CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE,
+                                  "cluster policy", all),
+    attribute<&A::cooperative>(CU_LAUNCH_ATTRIBUTE_COOPERATIVE, "cooperative attribute",
+                               observable),
+    attribute<&A::priority>(CU_LAUNCH_ATTRIBUTE_PRIORITY, "priority", priority),
+    attribute<&A::sync_domain>(CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN, "synchronisation domain", all),
+    attribute<&A::sync_domain_map>(CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP,
+                                   "synchronisation domain map", all),
+    attribute<&A::access_window>(CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW, "access window", all),
+    attribute<&A::shared_memory_carveout>(CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT,
+                                          "shared memory carveout", all),
+    attribute<&A::nvlink_scheduling>(16, "NVLink scheduling", all, 13000),
+    attribute<&A::device_updatable>(CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE,
+                                    "device-updatable attribute", observable),
+};
 
 }  // namespace
 
-KernelAttributes read_attributes(CUgraphNode node, const Device& device) {
-  KernelAttributes found;
-  for (const Attribute& attribute : attribute_table) {
-    Value value = attribute.value(found);
-    const CUresult result = driver().GraphKernelNodeGetAttribute(node, attribute.id, &value);
+KernelAttributes read_attributes(const Reader& reader, Attributes which) {
+  KernelAttributes found = at_run_time(KernelAttributes{});
+  unsigned& unreadable = reader.known.unreadable_attributes;
+#pragma GCC unroll 16
+  for (const Attribute& entry : attribute_table) {
+    if (entry.group > which || (unreadable >> entry.number & 1U) != 0) continue;
+    if (entry.since != 0 && entry.since > driver().version) continue;
+    const bool preferred = entry.number == CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION;
+    if (preferred && which != all && found.cluster == no_cluster) continue;
+
+    Value value = entry.value(found);
+    const CUresult result = driver().GraphKernelNodeGetAttribute(reader.node, entry.id(), &value);
     // That is how a driver or GPU says that it has no such attribute.
-    if (result == CUDA_ERROR_INVALID_VALUE || result == CUDA_ERROR_NOT_SUPPORTED) continue;
+    if (result == CUDA_ERROR_INVALID_VALUE || result == CUDA_ERROR_NOT_SUPPORTED) {
+      unreadable |= 1U << entry.number;
+      continue;
+    }
     check(result, "read a kernel node's attributes");
-    attribute.take(value, found);
+    entry.read(value, found);
   }
   // A GPU with one domain reports a map that means the same as the default.
   if (found.sync_domain_map != SyncDomainMap{} &&
-      device.attribute(CU_DEVICE_ATTRIBUTE_MEM_SYNC_DOMAIN_COUNT) <= 1) {
+      reader.device.attribute(CU_DEVICE_ATTRIBUTE_MEM_SYNC_DOMAIN_COUNT) <= 1) {
     found.sync_domain_map = {};
   }
   return found;
+}
+
+KernelAttributes only(Attributes which, const KernelAttributes& from, KernelAttributes to) {
+  for (const Attribute& entry : attribute_table) {
+    if (entry.group > which) entry.read(entry.value(from), to);
+  }
+  return to;
 }
 
 std::vector<CUlaunchAttribute> changed_attributes(const KernelAttributes& from,
                                                   const KernelAttributes& to) {
   std::vector<CUlaunchAttribute> changed;
   if (from == to) return changed;
-  for (const Attribute& attribute : attribute_table) {
-    if (attribute.differs(from, to)) {
-      changed.push_back({.id = attribute.id, .value = attribute.value(to)});
-    }
+  for (const Attribute& entry : attribute_table) {
+    if (entry.differs(from, to)) changed.push_back({.id = entry.id(), .value = entry.value(to)});
   }
   return changed;
 }
 
 CUresult write_attributes(CUgraphNode node, const KernelAttributes& from,
                           const KernelAttributes& to) {
-  for (const CUlaunchAttribute& attribute : changed_attributes(from, to)) {
-    const CUresult result =
-        driver().GraphKernelNodeSetAttribute(node, attribute.id, &attribute.value);
+  for (const CUlaunchAttribute& entry : changed_attributes(from, to)) {
+    const CUresult result = driver().GraphKernelNodeSetAttribute(node, entry.id, &entry.value);
     if (result != CUDA_SUCCESS) return result;
   }
   return CUDA_SUCCESS;
@@ -134,8 +149,8 @@ std::string_view effective_change(const KernelAttributes& from, KernelAttributes
   };
   if (balances(from) == balances(to)) to.cluster_policy = from.cluster_policy;
   if (from == to) return {};
-  for (const Attribute& attribute : attribute_table) {
-    if (attribute.differs(from, to)) return attribute.name;
+  for (const Attribute& entry : attribute_table) {
+    if (entry.differs(from, to)) return entry.name;
   }
   return {};
 }

@@ -7,9 +7,23 @@
 #include <string_view>
 #include <vector>
 
+#include "nodes/reader.hpp"
+
 namespace graphlet::detail {
 
-[[nodiscard]] KernelAttributes read_attributes(CUgraphNode node, const Device& device);
+/// How many attributes to read, since each costs a call. Each value includes those before it.
+enum class Attributes : std::uint8_t {
+  cluster,     ///< What cuGraphExecUpdate gets wrong.
+  observable,  ///< What a program can tell.
+  priority,    ///< What the driver's update checks.
+  all,         ///< The hints too.
+};
+
+[[nodiscard]] KernelAttributes read_attributes(const Reader& reader, Attributes which);
+
+/// `to`, with the attributes beyond `which` as they are in `from`.
+[[nodiscard]] KernelAttributes only(Attributes which, const KernelAttributes& from,
+                                    KernelAttributes to);
 
 /// The attributes in which `to` differs from `from`, in the driver's form.
 [[nodiscard]] std::vector<CUlaunchAttribute> changed_attributes(const KernelAttributes& from,

@@ -3,7 +3,7 @@
 
 #include "base/text.hpp"
 #include "resources/access.hpp"
-#include "resources/memory.hpp"
+#include "resources/bundle.hpp"
 
 namespace graphlet {
 namespace {
@@ -35,7 +35,17 @@ Argument::Argument(const Condition& condition)
 Argument Argument::with_owners(std::vector<Owner> owners) const {
   detail::require_unsealed(owner());
   owners.push_back(owner());
-  Argument keeper{bytes(), own(std::move(owners))};
+  const auto all = std::make_shared<detail::Bundle>();
+  all->bundle = true;
+  for (const Owner& kept : owners) {
+    if (!kept) continue;
+    const std::span parts = kept->bundle
+                                ? std::span{static_cast<const detail::Bundle&>(*kept).parts}
+                                : std::span{&kept, 1};
+    all->parts.insert(all->parts.end(), parts.begin(), parts.end());
+  }
+  Argument keeper{bytes(), all};
+  keeper.type_ = type_;
   keeper.pageable_ = pageable_;
   return keeper;
 }

@@ -27,43 +27,50 @@ struct StreamState {
 
 struct ConditionState : Resource {
   CUgraphConditionalHandle handle = 0;
+  CUcontext context = nullptr;
   std::optional<unsigned> initial;
   /// Handles are small numbers that every graph counts anew, so only this tells whose it is.
   std::weak_ptr<RawGraph> home;
   std::size_t number = 0;  ///< How many conditions its graph had before it.
   bool handed_out = false;
+  bool used = false;  ///< By a node of its own graph.
 };
 
 struct Access {
-  static Node node(std::shared_ptr<Tree> tree, std::uint32_t id) {
-    Node node;
-    node.tree_ = std::move(tree);
-    node.id_ = id;
-    return node;
+  /// A Node or GraphView. Its index in the record may be used again; its number never is.
+  template <class Handle>
+  static Handle make(std::shared_ptr<GraphRecord> graph, std::uint32_t index,
+                     std::uint32_t number) {
+    Handle made;
+    made.graph_ = std::move(graph);
+    made.index_ = index;
+    made.id_ = number;
+    return made;
   }
-  static GraphView view(std::shared_ptr<Tree> tree, std::uint32_t level) {
-    GraphView view;
-    view.tree_ = std::move(tree);
-    view.level_ = level;
-    return view;
+  static GraphRecord* record(const auto& handle) { return handle.graph_.get(); }
+  static std::uint32_t index(const auto& handle) { return handle.index_; }
+  static std::uint32_t number(const auto& handle) { return handle.id_; }
+  static Graph graph(std::shared_ptr<GraphRecord> record) {
+    return Graph{make<GraphView>(std::move(record), 0, 0)};
   }
-  static Graph graph(std::shared_ptr<Tree> tree) { return Graph{view(std::move(tree), 0)}; }
-  static std::uint32_t level(const GraphView& view) { return view.level_; }
-  static bool is_in(const Node& node, const Tree& tree) { return node.tree_.get() == &tree; }
 
-  /// These throw for an empty or moved-from object.
-  static Tree& tree(const Node& node);
-  static Tree& tree(const GraphView& view);
-  static const std::shared_ptr<StreamState>& state(const Stream& stream);
-  static ConditionState& state(const Condition& condition);
-
+  static const std::shared_ptr<StreamState>& state(const Stream& stream) {
+    if (!stream.state_) throw_empty("Stream");
+    return stream.state_;
+  }
+  static ConditionState& state(const Condition& condition) {
+    if (!condition.owner_) throw_empty("Condition");
+    return static_cast<ConditionState&>(*condition.owner_);
+  }
   static Condition condition(Owner state) {
     Condition condition;
     condition.owner_ = std::move(state);
     return condition;
   }
   static const Owner& owner(const Condition& condition) { return condition.owner_; }
+
   static bool pageable(const Argument& argument) { return argument.pageable_; }
+  static Type type(const Argument& argument) { return argument.type_; }
   /// The two must be in one resource.
   static void copy_range(const Span& from, Span& to) {
     to.address_ = from.address_;
@@ -72,6 +79,7 @@ struct Access {
   /// The two must be equally long, and have one owner.
   static void copy_bytes(const Argument& from, Argument& to) {
     to.few_ = from.few_;
+    to.type_ = from.type_;
     if (from.is_large()) to.owner_ = from.owner_;
   }
 };

@@ -1,11 +1,14 @@
 #include "resources/memory.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <cstring>
 #include <graphlet/stream.hpp>
 
 #include "base/text.hpp"
+#include "resources/bundle.hpp"
+#include "resources/graph_memory.hpp"
 #include "resources/release.hpp"
 
 namespace graphlet {
@@ -85,7 +88,7 @@ Owner allocate_host(const Device& device, std::size_t size, bool registered,
 Owner allocate(const Device& device, std::size_t size, Memory memory) {
   const std::string action = cat("allocate ", size, " bytes of ", name(memory), " memory");
   if (size == 0) throw Error{CUDA_ERROR_INVALID_VALUE, "cannot " + action};
-  collect();
+  detail::collect_oldest(16);
   const detail::BesideCapture scope{device};
   CUdeviceptr address = 0;
   void* pointer = nullptr;
@@ -134,6 +137,10 @@ Span detail::locate(CUdeviceptr address) {
   check(driver().PointerGetAttributes(keys.size(), keys.data(), values.data(), address),
         "ask the driver about a pointer");
 
+  // The driver knows an allocation node's memory only while it is allocated, and then as a pool's.
+  if (context == nullptr || pool != nullptr) {
+    if (Span found = find_graph_memory(address); found.owner()) return found;
+  }
   if (type == 0) return {address, whole, Memory::pageable, nullptr};
   const Memory memory = managed != 0                 ? Memory::managed
                         : type == CU_MEMORYTYPE_HOST ? Memory::pinned
@@ -143,7 +150,11 @@ Span detail::locate(CUdeviceptr address) {
   return {address, start + size - address, memory, nullptr};
 }
 
-void detail::throw_sealed() {
+void detail::check_seals(const Resource& resource) {
+  const auto sealed = [](const Owner& part) { return part->sealed.load(); };
+  if (resource.bundle && std::ranges::none_of(static_cast<const Bundle&>(resource).parts, sealed)) {
+    return;
+  }
   throw Error{CUDA_ERROR_ILLEGAL_STATE, "cannot use this memory: a Replay has sole use of it",
               "Use Replay::update_with, or take the buffer back with into_inner."};
 }

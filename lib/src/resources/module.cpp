@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <array>
 #include <graphlet/module.hpp>
-#include <vector>
 
 #include "base/text.hpp"
 #include "resources/image.hpp"
@@ -12,17 +11,6 @@ namespace graphlet {
 using detail::cat;
 
 namespace {
-
-struct FunctionState : Resource {
-  std::string name;
-  std::vector<Function::Parameter> parameters;
-  Owner module;
-};
-
-const FunctionState& function_state(const Owner& owner) {
-  if (!owner) detail::throw_empty("Function");
-  return static_cast<const FunctionState&>(*owner);
-}
 
 /// The driver loads lazily, so a lookup may be the first call to read the image.
 void check_lookup(CUresult result, const std::string& action) {
@@ -38,37 +26,6 @@ void check_lookup(CUresult result, const std::string& action) {
 }
 
 }  // namespace
-
-Function::Function(CUfunction handle, Owner module) : handle_{handle} {
-  detail::require_not_null(handle);
-  auto state = std::make_shared<FunctionState>();
-  state->borrowed = !module;
-  state->module = std::move(module);
-
-  // The name only serves messages, so a driver need not give it.
-  state->name = cat("kernel ", detail::Hex{reinterpret_cast<std::uintptr_t>(handle)});
-  detail::quietly([&] {
-    const char* name = nullptr;
-    if (driver().FuncGetName(&name, handle) == CUDA_SUCCESS) state->name = name;
-  });
-  // The driver has no call for the count: the first index that it refuses is the count.
-  for (Parameter next{};; state->parameters.push_back(next)) {
-    const CUresult result =
-        driver().FuncGetParamInfo(handle, state->parameters.size(), &next.offset, &next.size);
-    if (result == CUDA_ERROR_INVALID_VALUE) break;
-    check(result, "read a kernel's parameters");
-  }
-  owner_ = std::move(state);
-}
-
-const std::string& Function::name() const { return function_state(owner_).name; }
-std::span<const Function::Parameter> Function::parameters() const {
-  return function_state(owner_).parameters;
-}
-
-void Function::set_attribute(CUfunction_attribute attribute, int value) const {
-  check(driver().FuncSetAttribute(handle(), attribute, value), "set an attribute of " + name());
-}
 
 Module::Module(const Device& device, const void* image) : device_{device} {
   if (image == nullptr)

@@ -30,8 +30,6 @@ struct Waiting {
 
 class ReleaseQueue {
  public:
-  enum class Reach : std::uint8_t { oldest, all, all_waiting };
-
   /// Never destroyed: at exit, the driver may already have gone.
   static ReleaseQueue& instance() {
     static auto* const queue = new ReleaseQueue;
@@ -44,33 +42,35 @@ class ReleaseQueue {
     ++size_;
   }
 
-  std::size_t collect(Reach reach) {
-    if (InCallback::active()) return size_ + pins;
+  std::size_t collect(std::size_t patience, bool wait) {
+    if (InCallback::active() || size_ == 0) return size_ + user_objects;
+    // One thread sweeps at a time, so that one that waits sees every entry.
+    std::unique_lock turn{sweeping_, std::try_to_lock};
+    if (wait && !turn) turn.lock();
     // A release can queue another, as when a callback's payload holds an executable.
-    while (size_ != 0 && sweep(reach)) {
+    while (turn && size_ != 0 && sweep(patience, wait)) {
     }
-    return size_ + pins;
+    return size_ + user_objects;
   }
 
-  std::atomic<std::size_t> pins{0};
+  std::atomic<std::size_t> user_objects{0};
 
  private:
-  /// Works on a list of its own, because destructors may push and other threads may collect.
-  bool sweep(Reach reach) {
+  /// Works on a list of its own, because destructors may push and collect.
+  bool sweep(std::size_t patience, bool wait) {
     std::list<Waiting> mine;
     {
       const std::scoped_lock lock{mutex_};
       mine.swap(entries_);
     }
     bool released = false;
-    for (auto entry = mine.begin(); entry != mine.end();) {
-      if (entry->passed(reach == Reach::all_waiting)) {
+    for (auto entry = mine.begin(); entry != mine.end() && patience != 0;) {
+      if (entry->passed(wait)) {
         entry = mine.erase(entry);
         --size_;
         released = true;
-      } else if (reach == Reach::oldest) {
-        break;
       } else {
+        --patience;
         ++entry;
       }
     }
@@ -80,21 +80,22 @@ class ReleaseQueue {
     return more;
   }
 
+  std::recursive_mutex sweeping_;
   std::mutex mutex_;
   std::list<Waiting> entries_;
   std::atomic<std::size_t> size_{0};
 };
 
-void CUDA_CB release_pinned(void* payload) {
+void CUDA_CB release_user_object(void* payload) {
   const std::unique_ptr<Owner> owners{static_cast<Owner*>(payload)};
   release_soon(std::move(*owners));
-  --ReleaseQueue::instance().pins;
+  --ReleaseQueue::instance().user_objects;
 }
 
 }  // namespace
 
-void InContext::push(const Device& device) {
-  check(driver().CtxPushCurrent(device.context()), "make the device's context current");
+void InContext::push(CUcontext context) {
+  check(driver().CtxPushCurrent(context), "make the device's context current");
   pushed_ = true;
 }
 
@@ -127,11 +128,6 @@ Cleanup::~Cleanup() {
   quietly(action_);
 }
 
-void throw_empty(const char* type) {
-  throw Error{CUDA_ERROR_INVALID_HANDLE,
-              "cannot use this " + std::string{type} + ": it is empty or was moved from"};
-}
-
 void release_after(const Device& device, Event fence, Owner resource) {
   ReleaseQueue::instance().push({device, std::move(fence), std::move(resource)});
 }
@@ -140,36 +136,31 @@ void release_soon(Owner resource) {
   ReleaseQueue::instance().push({.resource = std::move(resource)});
 }
 
-void collect_oldest() { ReleaseQueue::instance().collect(ReleaseQueue::Reach::oldest); }
+void collect_oldest(std::size_t patience) { ReleaseQueue::instance().collect(patience, false); }
 
-Pin::Pin(const Device& device, const std::shared_ptr<CUgraph_st>& graph,
-         std::vector<Owner> owners) {
+UserObjectRef::UserObjectRef(const Device& device, const std::shared_ptr<CUgraph_st>& graph,
+                             std::vector<Owner> owners) {
   if (owners.empty()) return;
   auto payload = std::make_unique<Owner>(own(std::move(owners)));
   CUuserObject object = nullptr;
-  check(driver().UserObjectCreate(&object, payload.get(), release_pinned, 1,
+  check(driver().UserObjectCreate(&object, payload.get(), release_user_object, 1,
                                   CU_USER_OBJECT_NO_DESTRUCTOR_SYNC),
         "create a user object");
   [[maybe_unused]] const Owner* const now_the_drivers = payload.release();
-  ++ReleaseQueue::instance().pins;
+  ++ReleaseQueue::instance().user_objects;
 
   const Cleanup our_reference{device, [object] { driver().UserObjectRelease(object, 1); }};
   check(driver().GraphRetainUserObject(graph.get(), object, 1, 0),
         "attach a user object to the graph");
-  unpin_ = {device, [home = std::weak_ptr{graph}, object] {
-              if (const auto alive = home.lock())
-                driver().GraphReleaseUserObject(alive.get(), object, 1);
-            }};
+  detach_ = {device, [home = std::weak_ptr{graph}, object] {
+               if (const auto alive = home.lock())
+                 driver().GraphReleaseUserObject(alive.get(), object, 1);
+             }};
 }
 
 }  // namespace detail
 
-std::size_t collect() {
-  return detail::ReleaseQueue::instance().collect(detail::ReleaseQueue::Reach::all);
-}
-
-std::size_t drain() {
-  return detail::ReleaseQueue::instance().collect(detail::ReleaseQueue::Reach::all_waiting);
-}
+std::size_t collect() { return detail::ReleaseQueue::instance().collect(whole, false); }
+std::size_t drain() { return detail::ReleaseQueue::instance().collect(whole, true); }
 
 }  // namespace graphlet

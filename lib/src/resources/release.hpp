@@ -24,14 +24,15 @@ void quietly(const Call& call) noexcept {
   }
 }
 
-/// Makes a device's context current for a while. Some graph calls crash without one.
+/// Makes a context current for a while. Some graph calls crash without one.
 class InContext {
  public:
-  explicit InContext(const Device& device) {
+  explicit InContext(CUcontext context) {
     CUcontext current = nullptr;
     check(driver().CtxGetCurrent(&current), "read the current context");
-    if (current != device.context()) push(device);
+    if (current != context) push(context);
   }
+  explicit InContext(const Device& device) : InContext{device.context()} {}
   InContext(const InContext&) = delete;
   InContext& operator=(const InContext&) = delete;
   ~InContext() {
@@ -39,7 +40,7 @@ class InContext {
   }
 
  private:
-  [[gnu::cold, gnu::noinline]] void push(const Device& device);
+  [[gnu::cold, gnu::noinline]] void push(CUcontext context);
   [[gnu::cold, gnu::noinline]] static void pop() noexcept;
 
   bool pushed_ = false;
@@ -130,21 +131,22 @@ Handle handle_of(const Owner& owner, const char* type) {
 void release_after(const Device& device, Event fence, Owner resource);
 /// Drops `resource` at the next collect(). It makes no CUDA call, so any thread may.
 void release_soon(Owner resource);
-/// As collect(), but stops at the first fence that has not passed: cheap enough for every update.
-void collect_oldest();
+/// As collect(), but gives up after this many fences that have not passed, so its cost is bounded.
+void collect_oldest(std::size_t patience);
 
 /// Keeps resources alive through a user object of a raw graph, so that its raw clones, parents and
-/// executables do too. Destroying the pin takes it off that graph, if that still lives.
-class Pin {
+/// executables do too. Destroying this takes the object off that graph, if that still lives.
+class UserObjectRef {
  public:
-  Pin() = default;
-  Pin(const Device& device, const std::shared_ptr<CUgraph_st>& graph, std::vector<Owner> owners);
+  UserObjectRef() = default;
+  UserObjectRef(const Device& device, const std::shared_ptr<CUgraph_st>& graph,
+                std::vector<Owner> owners);
 
   /// Leaves it on the graph for good.
-  void leave() noexcept { unpin_.cancel(); }
+  void leave() noexcept { detach_.cancel(); }
 
  private:
-  Cleanup unpin_;
+  Cleanup detach_;
 };
 
 }  // namespace graphlet::detail

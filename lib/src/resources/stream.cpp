@@ -2,7 +2,7 @@
 
 #include "base/text.hpp"
 #include "resources/access.hpp"
-#include "resources/memory.hpp"
+#include "resources/bundle.hpp"
 #include "resources/release.hpp"
 
 namespace graphlet {
@@ -102,11 +102,6 @@ CUexternalSemaphore Semaphore::handle() const {
   return detail::handle_of<CUexternalSemaphore>(owner_, "Semaphore");
 }
 
-const std::shared_ptr<detail::StreamState>& Access::state(const Stream& stream) {
-  if (!stream.state_) throw_empty("Stream");
-  return stream.state_;
-}
-
 Stream::Stream(const Device& device, int priority) {
   const InContext scope{device};
   CUstream stream = nullptr;
@@ -149,7 +144,7 @@ void Stream::wait(const Event& event) const {
 }
 
 void Stream::free(const Span& allocation) const {
-  if (detail::owner_of(allocation)) {
+  if (detail::owner_of(allocation) && allocation.memory() != Memory::graph) {
     throw Error{CUDA_ERROR_INVALID_VALUE, "cannot free this memory: its owner will"};
   }
   const InContext scope{device()};

@@ -1,0 +1,148 @@
+// The state behind an Executable.
+#pragma once
+
+#include <cuda.h>
+
+#include <graphlet/executable.hpp>
+#include <memory>
+#include <set>
+#include <vector>
+
+#include "executable/launches.hpp"
+#include "executable/mappings.hpp"
+#include "executable/scratch_memory.hpp"
+
+namespace graphlet::detail {
+
+/// A raw executable, destroyed with this.
+struct RawExecutable {
+  CUgraphExec handle = nullptr;
+  Cleanup destroy;
+};
+
+[[nodiscard]] Refusal unsafe_to_disable(const Params& params);
+
+class ExecutableState {
+ public:
+  // Its life: instantiate.cpp.
+
+  ExecutableState(GraphRecord& graph, const ExecutableOptions& options);
+  ExecutableState(const ExecutableState&) = delete;
+  ExecutableState& operator=(const ExecutableState&) = delete;
+  ~ExecutableState();
+  /// False after a rebuild() that had to destroy the executable first, and then failed.
+  [[nodiscard]] bool alive() const { return raw_.handle != nullptr; }
+  [[nodiscard]] std::size_t node_count() const;
+
+  // Launches: launch.cpp.
+
+  void launch(const Stream& stream);
+  void upload(const Stream& stream);
+  [[nodiscard]] ExecutableOptions options() const;
+  [[nodiscard]] CUgraphExec hand_out();
+
+  // Single nodes: node_updates.cpp and disable.cpp.
+
+  [[nodiscard]] const Params& params(const Node& node) { return params(slot_for(node)); }
+  void replace(const Node& node, Params&& params);
+  void set_argument(const Node& node, std::size_t index, Argument&& value);
+  void set_enabled(const Node& node, bool enabled);
+  [[nodiscard]] bool enabled(const Node& node);
+
+  // The whole graph: update.cpp, patch.cpp, whole_update.cpp and rebuild.cpp.
+
+  UpdateReport update(GraphRecord& graph, Route route);
+  void force_rebuild(GraphRecord& graph);
+
+ private:
+  struct Comparison;
+
+  /// Instantiates a graph, or says why that cannot be done.
+  [[nodiscard]] RawExecutable instantiate(GraphRecord& graph, const Shape& shape,
+                                          const Slots& slots, bool may_be_taken, Refusal& refusal);
+  /// Takes over an instantiation of `graph`.
+  void follow(GraphRecord& graph, std::shared_ptr<const Shape> shape, Slots slots);
+  /// Leaves what the launches so far have allocated to the owners of that memory.
+  void claim_allocations() noexcept;
+
+  void wait_for_predecessor(const Stream& stream);
+  [[noreturn]] void refuse_launch(const Stream& stream, CUresult result) const;
+  /// Throws if the executable is broken.
+  void require_intact(std::string_view action) const;
+
+  [[nodiscard]] Id slot_for(const Node& node) {
+    const auto [graph, id] = resolve(node);
+    return graph.still_has(shape_) ? id : look_up_slot(graph, id);
+  }
+  [[nodiscard, gnu::noinline]] Id look_up_slot(const GraphRecord& graph, Id id);
+  Params& params(Id slot) { return slots_.params(slot, device_); }
+  /// Null if its node has left the instantiated graph.
+  [[nodiscard]] CUgraphNode handle_of(Id slot) const;
+  /// For a call that changes the slot.
+  [[nodiscard]] CUgraphNode require_handle(Id slot, const Action& action);
+  [[nodiscard]] CUresult set_slot(Id slot, const Params& params);
+  /// Supersedes what the slot keeps alive and `record` does not.
+  void make_way(const Slot& slot, const Record& record);
+  void assign(Slot& slot, const Record& record);
+  void override(Id slot);
+  void replace_child(Id slot, const Child& child, const Action& action);
+
+  [[nodiscard]] Pairing pair_with(const Shape& old, GraphRecord& graph, const Shape& now);
+  /// Why it matters which way round the driver pairs these slots; empty if it does not.
+  [[nodiscard]] Refusal explain_doubts(std::span<const Pair> doubtful);
+  /// Gives each doubtful slot what we take it to run, so that it does.
+  [[gnu::noinline]] void resolve_doubts();
+
+  [[nodiscard]] CUresult switch_off(CUgraphExec executable, CUgraphNode node, const Params& params);
+  /// For a disabled memset that an update has given its real parameters.
+  void divert_again(Id slot) noexcept;
+  /// Why a disabled memset could not be diverted again after an update of many nodes.
+  [[nodiscard]] Refusal explain_lost_diversion() const;
+
+  /// Whether the most common update will do, which needs no Comparison: from the graph that was
+  /// instantiated, after nothing but Edit::values_only.
+  [[nodiscard]] bool only_values_changed(const GraphRecord& graph) const;
+  /// Makes that update, or else leaves the executable as it was.
+  [[nodiscard]] bool patch_values(GraphRecord& graph);
+  void roll_back(Id slot, const Record& given);
+
+  [[nodiscard]] UpdateReport try_each_route(GraphRecord& graph, Route route);
+  [[nodiscard]] Comparison compare(GraphRecord& graph);
+  [[nodiscard]] Mapping new_mapping(GraphRecord& graph,
+                                    const std::shared_ptr<const Shape>& shape) const;
+  /// For each slot, the node of `graph` that takes it over, or no_id.
+  [[nodiscard]] std::vector<Id> heirs(GraphRecord& graph, const Comparison& comparison);
+  [[nodiscard]] Refusal try_patch(GraphRecord& graph, const Comparison& comparison);
+  [[nodiscard]] Refusal try_whole(GraphRecord& graph, Comparison& comparison);
+  [[nodiscard]] Refusal check_nodes(GraphRecord& graph, Comparison& comparison);
+  [[nodiscard]] Refusal explain_whole(GraphRecord& graph, const Comparison& comparison,
+                                      const CUgraphExecUpdateResultInfo& info);
+  [[nodiscard]] Refusal try_rebuild(GraphRecord& graph, const Comparison& comparison, bool forced);
+  void commit(GraphRecord& graph, Comparison& comparison, Method method);
+
+  // What each update reads comes first.
+  RawExecutable raw_;
+  Device device_;
+  std::shared_ptr<RawGraph> origin_;  // Its handles name the executable's nodes.
+  std::shared_ptr<RawGraph> latest_;  // Its allocations and user objects may be in use.
+  std::shared_ptr<const Shape> shape_;
+  std::shared_ptr<KeptList> kept_;
+  EditLog::Time seen_at_ = 0;  // When `latest_` was seen.
+  bool handed_out_ = false;
+  bool broken_ = false;  // It runs half an update, or a memset that should be disabled.
+  std::vector<Id> overridden_;
+  std::vector<Id> doubtful_;  // The driver may have given these each other's parameters.
+  std::vector<Id> changed_;   // The nodes that the update in progress has to look at.
+  std::set<Id> diverted_;     // The disabled memsets.
+  Launches launches_;
+  Event predecessor_;  // The end of the launches made before a rebuild.
+  Slots slots_;
+
+  ExecutableOptions options_;
+  Tick instantiated_at_ = 0;  // By the clock of `origin_`.
+  Role first_role_ = 1;       // Of the latest instantiation.
+  Mappings mappings_;
+  ScratchMemory scratch_;  // For disabled memsets and LoopPadding.
+};
+
+}  // namespace graphlet::detail

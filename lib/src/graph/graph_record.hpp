@@ -1,0 +1,226 @@
+// The library's record of an outermost graph and all subgraphs inside it.
+//
+// The driver's graph is the truth. The record adds what the driver cannot hold: who owns each
+// pointer, and what was edited when. Foreign nodes are read only as far as a call needs them.
+#pragma once
+
+#include <cuda.h>
+
+#include <deque>
+#include <memory>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+#include "graph/edit_log.hpp"
+#include "graph/shape.hpp"
+
+namespace graphlet::detail {
+
+/// The driver's graph alone. Executables share it, because they name nodes by its handles; the
+/// resources stay with the GraphRecord, so they can go while this lives on.
+struct RawGraph {
+  CUgraph handle = nullptr;
+  bool owned = false;
+  std::vector<Tick> removed_at;  ///< By index. An executable must not use a removed node's handle.
+  Cleanup destroy;
+};
+
+struct Subgraph {
+  CUgraph handle = nullptr;  ///< Null once its parent node has been removed.
+  Id parent = no_id;
+  unsigned depth = 0;
+  CUcontext context = nullptr;  ///< That of the branch which it is or lies in.
+  Tick attached_at = 0;
+  bool listed = true;   ///< The record has all its nodes.
+  bool ordered = true;  ///< No edge leads to a node with a lower `order`.
+  Id gaps = 0;
+  RecycledVector<Id> nodes;  ///< With a no_id for each gap.
+};
+
+class GraphRecord : public std::enable_shared_from_this<GraphRecord> {
+ public:
+  GraphRecord(const Device& on, CUgraph handle);
+  GraphRecord(const GraphRecord&) = delete;
+  GraphRecord& operator=(const GraphRecord&) = delete;
+  ~GraphRecord();
+
+  // The record: graph_record.cpp.
+
+  /// From now on the raw graph is destroyed with its last user.
+  void take_ownership();
+  /// Drops everything; later uses throw, saying that the graph `happened`.
+  void invalidate(const char* happened) noexcept;
+  [[nodiscard]] bool may_have_executable() const { return raw.use_count() > 1 || exposed; }
+  /// Throws if the record is invalid, or belongs to a capture that has been invalidated.
+  void require_alive() const {
+    if (invalid_ != nullptr || capturing_on != nullptr) [[unlikely]] {
+      require_usable();
+    }
+  }
+  [[nodiscard]] bool invalid() const { return invalid_ != nullptr; }
+
+  [[nodiscard]] NodeState& operator[](Id id) const { return nodes_[id]; }
+  /// One more than the highest index so far.
+  [[nodiscard]] Id size() const { return nodes_.size(); }
+  [[nodiscard]] bool has(Id id) const { return nodes_[id].handle != nullptr; }
+  /// The record of a node that is in this graph, or null.
+  [[nodiscard]] NodeState* find(const Node& node) const {
+    if (Access::record(node) != this) return nullptr;
+    NodeState& state = nodes_[Access::index(node)];
+    return state.number == node.id() && state.handle != nullptr ? &state : nullptr;
+  }
+  /// The node with this handle, or no_id.
+  [[nodiscard]] Id find(CUgraphNode handle);
+  /// The index of a node that must be directly in `subgraph`.
+  [[nodiscard]] Id member(Id subgraph, const Node& node, std::string_view action);
+
+  /// Most nodes are in the outermost one, which a deque finds sooner by this name.
+  [[nodiscard]] Subgraph& subgraph(Id id) { return id == 0 ? subgraphs_.front() : subgraphs_[id]; }
+  [[nodiscard]] std::span<const Id> nodes_in(Id subgraph);
+  /// The first node that is in `subgraph` or inside it and passes `test`, or no_id. It reads them.
+  [[nodiscard]] Id first(Id subgraph, const std::function<bool(const Params&)>& test);
+
+  [[nodiscard]] Node node(Id id) {
+    return Access::make<Node>(shared_from_this(), id, nodes_[id].number);
+  }
+  [[nodiscard]] GraphView view(Id subgraph);
+
+  /// Records a node that the driver already has. Takes Params, or one of its kinds.
+  template <class Kind>
+  Id enlist(Id in, CUgraphNode handle, Kind&& params) {
+    const Id id = nodes_.emplace(handle, in, std::forward<Kind>(params));
+    NodeState& state = nodes_[id];
+    RecycledVector<Id>& list = subgraph(in).nodes;
+    state.number = numbers_++;
+    state.position = static_cast<Id>(list.size());
+    state.rank = state.order = ++clock_;
+    list.push_back(id);
+    edits.add_node(id);
+    if (indexed_) [[unlikely]] {
+      index(id);
+    }
+    reshape();
+    return id;
+  }
+  /// Records the subgraphs in a node. Unless they are `listed`, the next refresh() finds their
+  /// nodes.
+  void attach(Id id, std::span<const CUgraph> graphs, bool listed);
+  /// Drops the record of a node that the driver no longer has.
+  void forget(Id id);
+  void forget_inside(Id id);
+  /// Records that the driver has put a node at the end of its list of leaves.
+  void rank_last(Id id) { nodes_[id].rank = ++clock_; }
+  [[nodiscard]] Tick now() const { return clock_; }
+
+  /// Whether it gave this shape, and has kept its structure since.
+  [[nodiscard]] bool still_has(const std::shared_ptr<const Shape>& shape) const {
+    return shape_ == shape;
+  }
+  void reshape() { shape_.reset(); }
+
+  void keep(Owner resource);
+  /// All that a copy of `subgraph` must keep alive besides what its nodes name.
+  [[nodiscard]] Owner kept_for(Id subgraph);
+  /// Notes that a raw handle is out, and ties every resource to the raw graph.
+  void expose();
+  /// Null unless the graph is exposed.
+  [[nodiscard]] std::unique_ptr<UserObjectRef> user_object(const Record& record) const;
+
+  // Following the driver: read.cpp.
+
+  [[nodiscard]] bool may_be_behind() const { return exposed || capturing_on != nullptr || stale; }
+  /// Brings a subgraph's list of nodes up to date, and no more.
+  void list(Id subgraph);
+  /// Brings a subgraph and all inside it up to date, but for the kernels that are unread.
+  void refresh(Id subgraph);
+  /// The same for the whole graph, whose structure it returns.
+  const std::shared_ptr<const Shape>& refresh();
+  [[nodiscard]] Shape read_shape(Id subgraph);
+  /// The node with a handle that the driver gave, which may be new to the record.
+  [[nodiscard]] Id admit(Id subgraph, CUgraphNode handle);
+  /// Brings one node up to date.
+  Params& current(Id id) {
+    if (exposed || nodes_[id].known != Known::all) [[unlikely]] {
+      known.functions.clear();
+      read(id);
+    }
+    return nodes_[id].record.params;
+  }
+  /// In a graph that was just refreshed, a node's parameters in full.
+  const Params& params(Id id) {
+    if (nodes_[id].known != Known::all) read(id);
+    return nodes_[id].record.params;
+  }
+  [[nodiscard]] Reader reader(Id id) { return {nodes_[id].handle, known, device}; }
+  /// Throws if raw calls have given the child around this subgraph another one.
+  void require_attached(Id subgraph);
+
+  KnownHandles known;
+  std::vector<Condition> conditions;
+  /// For a temporary capture: the graphs that it will end up in, whose conditions it may use.
+  std::vector<std::shared_ptr<RawGraph>> destined_for;
+  std::shared_ptr<RawGraph> raw;
+  // What each edit and update reads lies together, from here to the shape.
+  EditLog edits;
+  const Device device;
+  std::shared_ptr<KeptList> kept;
+  CUstream capturing_on = nullptr;
+  bool exposed = false;
+  bool stale = false;  ///< Some subgraph is not listed.
+  bool has_foreign_nodes = false;
+
+ private:
+  [[gnu::noinline]] void require_usable() const;
+  [[gnu::noinline]] void index(Id id);
+  [[gnu::noinline]] void read(Id id);
+  Id enlist_foreign(Id subgraph, CUgraphNode handle, CUgraphNodeType type);
+  void read_inside(Id id);
+  void leave_user_objects() noexcept;
+  [[nodiscard]] std::shared_ptr<CUgraph_st> shared_handle() const { return {raw, raw->handle}; }
+
+  const char* invalid_ = nullptr;
+  NodeTable nodes_;
+  std::shared_ptr<const Shape> shape_;
+  Tick clock_ = 0;
+  Id numbers_ = 0;
+  bool indexed_ = false;  // `by_handle_` is filled when it is first needed.
+  std::deque<Subgraph> subgraphs_;
+  std::vector<Id> unused_subgraphs_;
+  std::unordered_map<CUgraphNode, Id> by_handle_;
+  std::unordered_set<const Resource*> kept_once_;
+  std::vector<UserObjectRef> kept_user_objects_;
+};
+
+/// A node or a subgraph in its record.
+struct Place {
+  GraphRecord& graph;
+  Id id;
+};
+
+[[noreturn, gnu::cold, gnu::noinline]] void throw_removed(const Node& node);
+[[noreturn, gnu::cold, gnu::noinline]] void throw_removed_subgraph();
+
+// These throw for something that is empty, moved from or removed.
+
+inline Place resolve(const Node& node) {
+  GraphRecord* const graph = Access::record(node);
+  if (graph == nullptr) throw_empty("Node");
+  graph->require_alive();
+  if (graph->find(node) == nullptr) throw_removed(node);
+  return {*graph, Access::index(node)};
+}
+
+inline Place resolve(const GraphView& view) {
+  GraphRecord* const graph = Access::record(view);
+  if (graph == nullptr) throw_empty("Graph");
+  graph->require_alive();
+  const Id id = Access::index(view);
+  if (id != 0) [[unlikely]] {
+    if (graph->subgraph(id).handle == nullptr || graph->view(id) != view) throw_removed_subgraph();
+    graph->require_attached(id);
+  }
+  return {*graph, id};
+}
+
+}  // namespace graphlet::detail

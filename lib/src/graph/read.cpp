@@ -1,0 +1,194 @@
+// The part of GraphRecord that makes it follow the driver's graph.
+#include <algorithm>
+
+#include "graph/graph_record.hpp"
+
+namespace graphlet::detail {
+namespace {
+
+CUgraphNodeType type_of_node(CUgraphNode handle) {
+  CUgraphNodeType type{};
+  check(driver().GraphNodeGetType(handle, &type), "read a node back from the driver");
+  return type;
+}
+
+bool has_type(const Params& params, CUgraphNodeType type) {
+  return info(params).type == type || (is<Opaque>(params) && is<Opaque>(blank(type)));
+}
+
+}  // namespace
+
+Id GraphRecord::enlist_foreign(Id subgraph, CUgraphNode handle, CUgraphNodeType type) {
+  const Id id = type == CU_GRAPH_NODE_TYPE_KERNEL ? enlist(subgraph, handle, Kernel{})
+                                                  : enlist(subgraph, handle, blank(type));
+  nodes_[id].known = Known::kind;
+  nodes_[id].rank = unranked;
+  this->subgraph(subgraph).ordered = false;
+  has_foreign_nodes = stale = true;
+  return id;
+}
+
+Id GraphRecord::admit(Id subgraph, CUgraphNode handle) {
+  const Id id = find(handle);
+  if (id != no_id && !exposed) return id;
+  const CUgraphNodeType type = type_of_node(handle);
+  if (id != no_id) {
+    // A node of another kind or subgraph at the same address is another node.
+    if (has_type(nodes_[id].record.params, type) && nodes_[id].subgraph == subgraph) return id;
+    forget(id);
+  }
+  return enlist_foreign(subgraph, handle, type);
+}
+
+void GraphRecord::list(Id subgraph) {
+  Subgraph& in = subgraphs_[subgraph];
+  if (in.listed && !exposed && (capturing_on == nullptr || subgraph != 0)) return;
+  if (in.depth > max_depth) {
+    Refusal{cat("its graphs are nested more than ", max_depth, " deep")}.raise("read a graph");
+  }
+  const InContext scope{device};
+  const RecycledVector<CUgraphNode> handles =
+      list_nodes([&](auto... out) { return driver().GraphGetNodes(in.handle, out...); });
+  const std::span listed = nodes_in(subgraph);
+  const RecycledVector<Id> before(listed.begin(), listed.end());
+  const bool none_known = numbers_ == 0;
+
+  // Looking nodes up by their handles would cost more than all the rest, so it comes last.
+  RecycledVector<Id> present;
+  present.reserve(handles.size());
+  in.nodes.reserve(handles.size());
+  for (CUgraphNode handle : handles) {
+    const Id* const expected = element(before, present.size());
+    const bool as_expected =
+        expected != nullptr && nodes_[*expected].handle == handle &&
+        nodes_[*expected].subgraph == subgraph &&
+        (!exposed || has_type(nodes_[*expected].record.params, type_of_node(handle)));
+    present.push_back(as_expected  ? *expected
+                      : none_known ? enlist_foreign(subgraph, handle, type_of_node(handle))
+                                   : admit(subgraph, handle));
+  }
+  in.listed = true;
+  if (std::ranges::equal(present, nodes_in(subgraph))) return;
+
+  const std::unordered_set<Id> survivors{present.begin(), present.end()};
+  for (const Id id : RecycledVector<Id>{in.nodes}) {
+    if (!survivors.contains(id)) forget(id);
+  }
+  in.nodes = std::move(present);
+  in.gaps = 1;  // So that nodes_in() sets the positions.
+  static_cast<void>(nodes_in(subgraph));
+  reshape();
+}
+
+void GraphRecord::read(Id id) {
+  const InContext scope{device};
+  NodeState& node = nodes_[id];
+  // Where the driver cannot tell a copy's context, that of the first kernel is the best guess.
+  if (known.likely_context == nullptr && is<Memcpy, Memset>(node.record.params)) {
+    known.likely_context = device.context();
+    const std::span all = nodes_in(0);
+    const auto kernel = std::ranges::find_if(
+        all, [&](Id other) { return is<Kernel>(nodes_[other].record.params); });
+    if (kernel != all.end())
+      known.likely_context = NodeOps<Kernel>::read_launch(reader(*kernel)).ctx;
+  }
+
+  Record record{decode(reader(id), node.record.params), node.record.kept};
+  std::visit(
+      [&]<class Kind>(Kind& now) {
+        if constexpr (requires { &NodeOps<Kind>::keep_defaults; }) {
+          if (node.known != Known::kind)
+            NodeOps<Kind>::keep_defaults(std::get<Kind>(node.record.params), now);
+        }
+      },
+      record.params);
+  // What a foreign node uses is tied to the raw graph already, or is no business of ours. But an
+  // allocation has just got its owner, and a raw executable may use it.
+  const auto* const allocate = std::get_if<Allocate>(&record.params);
+  if (node.user_object ? owners(node.record) != owners(record)
+                       : allocate != nullptr && allocate->memory.owner().use_count() == 1) {
+    node.user_object = user_object(record);
+  }
+  node.record = std::move(record);
+  if (is<Child, Conditional>(node.record.params)) read_inside(id);
+  node.known = Known::all;
+}
+
+void GraphRecord::read_inside(Id id) {
+  const NodeState& node = nodes_[id];
+  if (is<Child>(node.record.params)) {
+    CUgraph inside = reader(id).get(driver().GraphChildGraphNodeGetGraph);
+    if (!node.inner.empty() && subgraphs_[node.inner[0]].handle == inside) return;
+    forget_inside(id);
+    attach(id, {&inside, 1}, false);
+  } else if (const std::optional raw = node.inner.empty() ? reader(id).general() : std::nullopt) {
+    attach(id, {raw->conditional.phGraph_out, raw->conditional.size}, false);
+  }
+}
+
+void GraphRecord::require_attached(Id subgraph) {
+  const Id parent = subgraphs_[subgraph].parent;
+  if (!exposed || parent == no_id) return;
+  require_attached(nodes_[parent].subgraph);
+  const Tick attached_at = subgraphs_[subgraph].attached_at;
+  const InContext scope{device};
+  read_inside(parent);
+  if (subgraphs_[subgraph].attached_at != attached_at) throw_removed_subgraph();
+}
+
+void GraphRecord::refresh(Id subgraph) {
+  if (!may_be_behind()) return;
+  known.functions.clear();
+  list(subgraph);
+  for (const Id id : nodes_in(subgraph)) {
+    const NodeState& node = nodes_[id];
+    const bool kernel = is<Kernel>(node.record.params);
+    if (exposed ? !kernel || node.known != Known::kind : !kernel && node.known != Known::all)
+      read(id);
+    for (const Id inner : node.inner) refresh(inner);
+  }
+}
+
+const std::shared_ptr<const Shape>& GraphRecord::refresh() {
+  refresh(0);
+  stale = false;
+  if (shape_ && !exposed) return shape_;
+  Shape shape = read_shape(0);
+  if (!shape_ || *shape_ != shape) shape_ = std::make_shared<const Shape>(std::move(shape));
+  return shape_;
+}
+
+Shape GraphRecord::read_shape(Id subgraph) {
+  const InContext scope{device};
+  const std::span ids = nodes_in(subgraph);
+  Shape shape;
+  shape.nodes.reserve(ids.size());
+  shape.links.reserve(ids.size());
+  Neighbours dependencies;
+  CUgraphNode previous = nullptr;
+  for (const Id id : ids) {
+    if (shape.nodes.size() + lookahead < ids.size()) {
+      __builtin_prefetch(&nodes_[ids[shape.nodes.size() + lookahead]]);
+    }
+    const NodeState& node = nodes_[id];
+    const std::span sources = dependencies.read(node.handle, Toward::dependencies);
+    shape.nodes.push_back({&info(node.record.params), node.rank, id, node.number,
+                           static_cast<Id>(shape.links.size()), static_cast<Id>(sources.size()),
+                           static_cast<Id>(shape.inner.size()),
+                           static_cast<Id>(node.inner.size())});
+    for (std::size_t at = 0; at < sources.size(); ++at) {
+      const Id from = sources[at] == previous ? ids[node.position - 1] : find(sources[at]);
+      if (from == no_id) Refusal{.code = CUDA_ERROR_UNKNOWN}.raise("find the source of an edge");
+      shape.links.push_back({nodes_[from].position, dependencies.data(at)});
+    }
+    for (const Id inner : node.inner) shape.inner.push_back(read_shape(inner));
+    previous = node.handle;
+  }
+  for (const Link& link : shape.links) {
+    Shape::Node& source = shape.nodes[link.from];
+    if (std::exchange(source.rank, unranked) != unranked) nodes_[source.id].rank = unranked;
+  }
+  return shape;
+}
+
+}  // namespace graphlet::detail

@@ -1,0 +1,28 @@
+// The limits that a function and a GPU put on a launch.
+#pragma once
+
+#include <functional>
+
+#include "nodes/ops.hpp"
+
+namespace graphlet::detail {
+
+/// Which limit the kernel breaks, after the driver has refused it.
+[[nodiscard]] Refusal explain_limits(const Kernel& kernel, const Device& device);
+
+/// Notes that the driver has accepted a node with these parameters.
+void note_accepted(const Kernel& kernel);
+
+/// Makes a call that gives a node these parameters, in the kernel's context. If the driver has
+/// accepted them before, limits of the function that were lowered since are raised around the call.
+[[nodiscard, gnu::noinline]] CUresult call_with_care(const Kernel& kernel,
+                                                     const std::function<CUresult()>& call);
+
+/// As call_with_care(), at no cost to an ordinary kernel.
+[[nodiscard]] CUresult call_for(const Kernel& kernel, const auto& call) {
+  const bool ordinary =
+      kernel.context == nullptr && kernel.shared_memory == 0 && kernel.attributes.cluster.x == 0;
+  return ordinary ? call() : call_with_care(kernel, std::cref(call));
+}
+
+}  // namespace graphlet::detail
