@@ -55,6 +55,7 @@ void record_here(const RecordOptions& options) {
     return reply_with(first_failure, error);
   }
   const CellSpec* const cell = &*std::ranges::find(all_cells(), options.cell, &CellSpec::name);
+  GTEST_FLAG_SET(filter, "*");  // Whatever GTEST_FILTER says.
   Executor executor{driver.context, options.seed};
   executor.queue({&cell, 1}, std::make_unique<EndAtFirstResult>());
   [[maybe_unused]] const int failed = RUN_ALL_TESTS();

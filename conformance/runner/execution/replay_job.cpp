@@ -32,10 +32,23 @@ bool pass_on(const trace::Step& step, const ReplayReply& answer, bool strict) {
   return !trace::is_device_fault(result) && !(strict && strays);
 }
 
+void* look_up(void* library, const char* name, int version, bool per_thread = false) {
+  const auto get =
+      reinterpret_cast<PFN_cuGetProcAddress_v12000>(dlsym(library, "cuGetProcAddress_v2"));
+  const auto flags = per_thread ? CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM
+                                : CU_GET_PROC_ADDRESS_LEGACY_STREAM;
+  void* address = nullptr;
+  if (get != nullptr) get(name, &address, version, flags, nullptr);
+  return address;
+}
+
 void replay_on_tested(const trace::Program& program, const ReplayOptions& options) {
   const StartedDriver started = start_driver(options.driver);
   const graphlet::Driver& cu = graphlet::driver();
-  const auto find = [&](const trace::Function& function) {
+  const auto find = [&](const trace::Function& function, const trace::Binding& binding) {
+    if (!binding.symbol.empty()) return dlsym(cu.scope, binding.symbol.c_str());
+    if (binding.looked_up)
+      return look_up(cu.scope, function.name, function.version, binding.per_thread);
     if (program.by_symbol) return dlsym(cu.scope, function.symbol);
     return graphlet::find_entry_point(cu, function.name, function.version, function.symbol);
   };
@@ -52,13 +65,7 @@ void replay_on_reference(const trace::Program& program, const ReplayOptions& opt
   void* const library = dlopen(locations().reference_driver.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) throw std::runtime_error{dlerror()};
   const reference::Control reference{library};
-  const auto look_up =
-      reinterpret_cast<PFN_cuGetProcAddress_v12000>(dlsym(library, "cuGetProcAddress_v2"));
-  const auto entry = [&](const char* name, int version) {
-    void* address = nullptr;
-    look_up(name, &address, version, CU_GET_PROC_ADDRESS_LEGACY_STREAM, nullptr);
-    return address;
-  };
+  const auto entry = [&](const char* name, int version) { return look_up(library, name, version); };
   CUcontext context{};
   reinterpret_cast<PFN_cuInit_v2000>(entry("cuInit", 2000))(0);
   reinterpret_cast<PFN_cuDevicePrimaryCtxRetain_v7000>(entry("cuDevicePrimaryCtxRetain", 7000))(
@@ -66,8 +73,9 @@ void replay_on_reference(const trace::Program& program, const ReplayOptions& opt
   reinterpret_cast<PFN_cuCtxSetCurrent_v4000>(entry("cuCtxSetCurrent", 4000))(context);
   reference.set_seed(0x9E3779B97F4A7C15 * (variant + 1));
 
-  const auto find = [&](const trace::Function& function) {
-    return entry(function.name, function.version);
+  const auto find = [&](const trace::Function& function, const trace::Binding& binding) {
+    return look_up(library, function.name, function.version,
+                   binding.per_thread || binding.symbol.ends_with("_ptsz"));
   };
   // Counting the reference's objects finishes its work, and runs its destructors.
   const auto finish_work = [&](unsigned /*microseconds*/) { reference.live_objects(nullptr); };
@@ -75,7 +83,7 @@ void replay_on_reference(const trace::Program& program, const ReplayOptions& opt
     if (variant % 2 == 1) finish_work(0);
     return pass_on(step, {seen, reference.misuses()}, options.strict);
   };
-  trace::replay(program, {context, find, finish_work, observe});
+  trace::replay(program, {context, find, finish_work, observe, options.keeps_names});
 }
 
 }  // namespace

@@ -18,6 +18,7 @@ struct ReplayOptions {
   /// It stops at a call that succeeds where its step has an error, or the reverse.
   bool strict = false;
   double timeout = 60;
+  bool keeps_names = false;  ///< As in ReplayDriver.
 };
 
 struct Replayed {

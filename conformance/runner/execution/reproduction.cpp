@@ -7,6 +7,7 @@
 #include <cstring>
 #include <map>
 #include <optional>
+#include <utility>
 
 #include "runner/execution/replay_job.hpp"
 #include "runner/trace/reduce.hpp"
@@ -50,7 +51,8 @@ class Investigation {
   Reproduction run() {
     trace::Program program = recorded_->recording.program();
     if (program.steps.empty()) give_up();
-    program = with_aliases_joined(program, run_right(program, 0, 1, false).rounds.at(0));
+    const ReplayOptions naming{.variant = 0, .timeout = right_timeout_, .keeps_names = true};
+    program = with_aliases_joined(program, replay_apart(program, naming).rounds.at(0));
     const bool faulted = std::ranges::any_of(
         program.steps, [](const auto& step) { return trace::is_device_fault(step->result); });
     if (!recorded_->simulated && (faulted || recorded_->end.hung)) return as_recorded(program);
@@ -80,13 +82,16 @@ class Investigation {
     throw std::runtime_error{
         "its driver calls alone show no difference from the reference driver. The failure lies in "
         "the library or the cell, or needs what a program lacks: the work of a host function, "
-        "threads that run at once, or the reference driver's count of leaks and misuse"};
+        "threads that run at once, a call that the cell looks up itself, or the reference driver's "
+        "count of leaks and misuse"};
   }
 
   RightRuns run_right(const trace::Program& program, int first, int end, bool strict,
-                      RightRuns runs = {}) const {
+                      RightRuns runs = {}) {
     for (int variant = first; variant < end && runs.sound; ++variant) {
-      Replayed run = replay_apart(program, {{}, variant, strict, timeout_});
+      const Clock::time_point start = Clock::now();
+      Replayed run = replay_apart(program, {{}, variant, strict, right_timeout_});
+      if (!run.end.hung) longest_right_run_ = std::max(longest_right_run_, seconds_since(start));
       runs.sound = run.end.finished && !run.faulted;
       runs.misuses = std::max(runs.misuses, run.misuses);
       if (strict) {
@@ -281,8 +286,9 @@ class Investigation {
   }
 
   Reproduction shrunk(Reproduction first) {
-    constexpr double least_timeout = 5;
-    timeout_ = std::min(timeout_, std::max(least_timeout, 4 * longest_run_));
+    // Many candidates loop or wait for ever, so the whole timeout would be most of the time.
+    right_timeout_ = std::min(options_->timeout, 0.5 + (2 * longest_right_run_));
+    if (recorded_->simulated) timeout_ = std::min(timeout_, 2 + (4 * longest_run_));
     const Clock::time_point start = Clock::now();
     const Difference& wanted = first.difference;
     std::vector<Reproduction> accepted{first};
@@ -312,8 +318,10 @@ class Investigation {
   }
 
   /// Whether many right runs all give what the program expects.
-  [[nodiscard]] bool is_defined(const Reproduction& each) const {
+  [[nodiscard]] bool is_defined(const Reproduction& each) {
+    const double quick_timeout = std::exchange(right_timeout_, options_->timeout);
     const RightRuns right = run_right(each.program, 0, 2 * thorough_variants, true);
+    right_timeout_ = quick_timeout;
     const Difference& difference = each.difference;
     return right.sound && std::ranges::all_of(right.rounds, [&](const Observations& round) {
              const trace::Observation& seen = round.at(difference.step);
@@ -345,7 +353,9 @@ class Investigation {
   const RecordOptions* options_;
   double time_limit_;
   double timeout_ = options_->timeout;
+  double right_timeout_ = options_->timeout;
   double longest_run_ = 0;
+  double longest_right_run_ = 0;
   int variants_ = quick_variants;
   std::size_t misuses_ = 0;  ///< In the whole recording. A shorter program may have no more.
   bool harmed_ = false;      ///< A real device has faulted or hung, and gets no further run.

@@ -48,7 +48,8 @@ CUresult get_version(int* version) {
 }
 
 CUresult get_name(char* name, int size, CUdevice device) {
-  if (!breaks("has_an_odd_name")) return pass_on("cuDeviceGetName", 2000, name, size, device);
+  if (!breaks("has_an_odd_name") && !breaks("refuses_oddly_named"))
+    return pass_on("cuDeviceGetName", 2000, name, size, device);
   std::snprintf(name, size, "%s", "GPU\x1b[2J\n* * fail \"*\" why\nPASSED");
   return CUDA_SUCCESS;
 }
@@ -66,6 +67,9 @@ CUresult synchronize() {
 }
 
 void go_wrong() {
+  std::FILE* const tally = std::fopen("went_wrong", "a");
+  std::fputc('!', tally);
+  std::fclose(tally);
   if (breaks("segfault")) std::raise(SIGSEGV);
   if (breaks("exit")) std::exit(0);
   if (breaks("sticky") || breaks("refuses_and_sticks")) sticky_error = CUDA_ERROR_ILLEGAL_ADDRESS;
@@ -75,7 +79,7 @@ void go_wrong() {
     std::fputs("the driver's last words", stderr);
     std::abort();
   }
-  if (breaks("hang")) {
+  if (breaks("hang") || breaks("disabling_hangs")) {
     fork();  // A helper process, which must not outlive the run either.
     std::fclose(std::fopen("hanging", "w"));
     sleep(60);
@@ -91,13 +95,15 @@ CUresult allocate(CUdeviceptr* pointer, std::size_t size) {
   if (breaks("chatters")) std::printf("allocating \x1e\x1d\x1f%zu", size);
   if (sticky_error != CUDA_SUCCESS) return sticky_error;
   if (size == 4242) go_wrong();
-  if (size == 4242 && (breaks("refuses") || breaks("refuses_and_sticks"))) {
+  if (size == 4242 &&
+      (breaks("refuses") || breaks("refuses_oddly_named") || breaks("refuses_and_sticks"))) {
     return CUDA_ERROR_OUT_OF_MEMORY;
   }
   return pass_on("cuMemAlloc", 3020, pointer, size);
 }
 
 CUresult set_enabled(CUgraphExec exec, CUgraphNode node, unsigned enabled) {
+  if (breaks("disabling_hangs")) go_wrong();
   if (breaks("disabling_crashes")) std::raise(SIGSEGV);
   return pass_on("cuGraphNodeSetEnabled", 11060, exec, node,
                  breaks("never_disables") ? 1 : enabled);

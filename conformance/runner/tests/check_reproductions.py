@@ -59,11 +59,13 @@ class Builds:
         return ""
 
 
-def check(builds: Builds, fault: str, cell: str, out: Path) -> int | None:
+def check(builds: Builds, fault: str, out: Path) -> int | None:
     """The lines of the fault's program, if that does its job."""
-    driver = builds.faulty / "libcuda.so.1"
-    command = ["reproduce", cell, "--driver", str(driver), "--out", fault]
-    status, output = run([builds.cts, *command], out, GRAPHLET_FAULT=fault)
+    status, output = run([builds.cts, "faults", fault], out)
+    if status == 0:
+        cell, driver = output.split()[3], str(builds.faulty / "libcuda.so.1")
+        command = ["reproduce", cell, "--driver", driver, "--out", fault]
+        status, output = run([builds.cts, *command], out, GRAPHLET_FAULT=fault)
     problem = builds.verdict(out / fault, fault) if status == 0 else output
     lines = None if problem else (out / fault / "repro.cpp").read_text().count("\n")
     print(f"{fault}: {f'{lines} lines' if lines else f'FAILED: {problem}'}", flush=True)
@@ -84,17 +86,19 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         out = options.out or Path(scratch)
         out.mkdir(parents=True, exist_ok=True)
-        status, caught = run([builds.cts, "faults", *options.faults], out)
+        status, listed = run([builds.cts, "faults", "--list", *options.faults], out)
         if status != 0:
-            sys.exit(caught)
-        rows = [line.split() for line in caught.splitlines() if line.startswith("caught ")]
+            sys.exit(listed)
+        faults = [line.split()[0] for line in listed.splitlines()]
         with ThreadPoolExecutor(options.jobs) as pool:
-            results = list(pool.map(lambda row: check(builds, row[2], row[3], out), rows))
+            results = list(pool.map(lambda fault: check(builds, fault, out), faults))
 
     lines = [each for each in results if each is not None]
     median = statistics.median(lines or [0])
-    print(f"{len(lines)} of {len(rows)} programs show their fault, in a median of {median:g} lines")
-    return 0 if lines and len(lines) >= 0.9 * len(rows) and median < 100 else 1
+    print(
+        f"{len(lines)} of {len(faults)} programs show their fault, in a median of {median:g} lines"
+    )
+    return 0 if lines and len(lines) >= 0.9 * len(faults) and median < 100 else 1
 
 
 if __name__ == "__main__":

@@ -16,13 +16,14 @@ configure_file(
 printed_cts = executable('printed-cts', 'printed_case.cpp', dependencies: runner_dep)
 broken_driver = shared_module('broken-driver', 'broken_driver.cpp', dependencies: [cuda_headers, dependency('dl')])
 
-foreach name : ['supervisor', 'commands', 'verdicts', 'causes', 'calls', 'suspects', 'search', 'page']
+foreach name : ['supervisor', 'commands', 'verdicts', 'causes', 'calls', 'suspects', 'search', 'reproduce', 'page']
   with_pytest = name == 'page' ? ['browser', browser_pytest] : ['pytest', pytest]
   test(
     'runner.' + name,
     if_present,
     args: [with_pytest, files('test_@0@.py'.format(name))],
     env: {
+      'CUDA_INCLUDE': cuda_include,
       'GRAPHLET_CTS': graphlet_cts.full_path(),
       'FAULTY_DRIVER': faulty_drop_in.full_path(),
       'SAMPLE_CTS': sample_cts.full_path(),
@@ -30,11 +31,34 @@ foreach name : ['supervisor', 'commands', 'verdicts', 'causes', 'calls', 'suspec
       'BROKEN_DRIVER': broken_driver.full_path(),
       'REFERENCE_DRIVER': reference_path,
     },
-    depends: [graphlet_cts, faulty_drop_in, sample_cts, printed_cts, broken_driver, reference_driver],
+    depends: [graphlet_cts, faulty_drop_in, reference_drop_in, sample_cts, printed_cts, broken_driver, reference_driver],
     suite: ['unit', 'tools'],
     timeout: 300,
   )
 endforeach
+
+# Faults of different kinds. Without any named, the script takes them all.
+test(
+  'runner.reproductions',
+  find_program('check_reproductions.py'),
+  args: [
+    graphlet_cts,
+    'memset_is_one_element_short',
+    'node_update_keeps_grid',
+    'whole_update_keeps_registered_source',
+    'removed_edge_stays',
+    'dependents_stop_at_128',
+    'user_object_is_destroyed_twice',
+    'capture_mode_is_ignored',
+    'exported_launch_aborts',
+    'per_thread_launch_uses_the_legacy_stream',
+    '--include',
+    cuda_include,
+  ],
+  depends: [faulty_drop_in, reference_drop_in, reference_driver],
+  suite: ['unit', 'tools'],
+  timeout: 600,
+)
 
 test(
   'every-area-has-tests',

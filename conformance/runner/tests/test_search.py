@@ -85,8 +85,9 @@ def test_each_failure_is_shrunk_and_saved(cts, through):
     assert done.returncode == 1
     assert "Stopped at the limit of failures" in done.stdout
     assert "passed and 2 failed" in done.stdout
-    cases = [path.read_text() for path in Path("found").iterdir()]
+    cases = [path.read_text() for path in Path("found").glob("*.cpp")]
     assert len(cases) == 2
+    assert len(list(Path("found").glob("*/repro.cpp"))) == 2
     for case in cases:
         assert case in done.stdout
         assert "Verb::disable" in case
@@ -99,8 +100,16 @@ def test_each_failure_is_shrunk_and_saved(cts, through):
 def test_a_crash_is_shrunk_too(cts):
     done = cts("random", f"--driver={cts.broken}", BREAK="disabling_crashes")
     assert done.returncode == 1
-    assert "// its process died of SIGSEGV" in done.stdout
+    assert "// its process died of SIGSEGV in cuGraphNodeSetEnabled" in done.stdout
     assert re.findall(r"Verb::(\w+)", done.stdout) == ["create", "add", "instantiate", "disable"]
+
+
+def test_a_hang_is_named_and_not_repeated_on_a_real_device(cts):
+    options = [f"--driver={cts.broken}", "--timeout=2", "--out=found"]
+    done = cts("random", *options, BREAK="disabling_hangs")
+    assert done.returncode == 1
+    assert "// its process hung in cuGraphNodeSetEnabled" in done.stdout
+    assert Path("went_wrong").read_text() == "!"
 
 
 def test_the_time_limit_says_how_to_go_on(cts):

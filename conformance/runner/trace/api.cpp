@@ -56,6 +56,10 @@ std::span<const Row> rows_under(const RowIndex<Row>& index, std::string_view key
 
 }  // namespace
 
+std::string Member::type_text() const {
+  return (constant && stars > 0 ? "const " : "") + std::string{type} + std::string(stars, '*');
+}
+
 std::string_view Member::leaf() const {
   const std::string_view path = name;
   return path.substr(path.rfind('.') + 1);

@@ -2,6 +2,7 @@
 // replays and prints every call, and a new entry point needs no code of its own.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -10,6 +11,12 @@
 #include <string_view>
 
 namespace cts::trace {
+
+/// Every parameter of the API is an integer or a pointer, and on Linux each has a register or 8
+/// bytes of the stack. So this one signature can call them all.
+using Word = std::uint64_t;
+using Words = std::array<Word, 12>;
+using AnyFunction = int (*)(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word);
 
 /// What a type is, once its stars are taken off.
 enum class Basic : char {
@@ -37,6 +44,8 @@ struct Member {
   std::size_t offset;  ///< Parameters lie 8 bytes apart.
   std::size_t size;    ///< Of all of it, if it is an array.
 
+  /// As "const CUgraphNode*".
+  [[nodiscard]] std::string type_text() const;
   /// The name after the last dot.
   [[nodiscard]] std::string_view leaf() const;
 };

@@ -32,11 +32,6 @@ Member pointee_of(Member member) {
   return member;
 }
 
-std::string type_text(const Member& member) {
-  return (member.constant && member.stars > 0 ? "const " : "") + std::string{member.type} +
-         std::string(member.stars, '*');
-}
-
 bool is_host_pointer(const Member& member) {
   return member.basic == Basic::none && member.stars == 1 && member.leaf() != "value";
 }
@@ -77,7 +72,7 @@ class ArgumentReader {
     value.name = member.name;
     value.offset = member.offset + (element * member.type_size);
     if (value.form != Value::Form::block) {
-      value.type = type_text(member);
+      value.type = member.type_text();
       value.size = member.stars == 0 ? member.type_size : word_size;
     }
     return value;
@@ -240,12 +235,16 @@ class ArgumentReader {
 
   Value block(const Fields& fields, const Member& member, std::uint64_t raw) {
     const Member pointee = pointee_of(member);
-    const bool is_input = fields.outer != nullptr || is_read(function_, member);
+    // A cell may preset an output, to see whether the driver fills it.
+    const bool is_preset =
+        pointee.basic == Basic::enumeration && pointee.stars == 0 &&
+        !enumerator(pointee.type, peek_number(raw, pointee.size).value_or(~0U)).empty();
+    const bool is_input = fields.outer != nullptr || is_preset || is_read(function_, member);
     const auto length = pointee.stars == 0 ? fields.length(member) : std::nullopt;
     if (is_input && length == 0) return literal(0, "nullptr");
     if (length > longest_list) return give_up("takes a list of over a million elements");
     Value list{.form = Value::Form::block,
-               .type = type_text(pointee),
+               .type = pointee.type_text(),
                .size = pointee.size,
                .count = std::max<std::size_t>(length.value_or(1), 1),
                .is_list = length.has_value()};
@@ -279,7 +278,10 @@ class ArgumentReader {
           if (is_filled_member(member)) continue;
           Value part = read(fields, member, i);
           if (member.size > size) part.name += fmt::format("[{}]", i);
-          if (part.form != Value::Form::number || part.number != 0)
+          // A kernel node's type is zero too, and a reader should see it.
+          const bool is_type =
+              std::string_view{member.name} == "type" && member.basic == Basic::enumeration;
+          if (part.form != Value::Form::number || part.number != 0 || is_type)
             parts.push_back(std::move(part));
         }
       }
@@ -394,7 +396,7 @@ class OutputReader {
   void add(const Fields& fields, const Member& member, Output output) {
     const bool is_memory = member.basic == Basic::address || member.stars > 0;
     output.size = member.stars > 0 ? word_size : member.type_size;
-    output.type = type_text(member);
+    output.type = member.type_text();
     if (is_memory || member.basic == Basic::handle || member.basic == Basic::callback) {
       output.kind = Output::Kind::pointer;
     } else if (step_.function == "cuEventElapsedTime") {

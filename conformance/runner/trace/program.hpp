@@ -83,6 +83,15 @@ struct Output {
   void fields(auto& all) { all(kind, argument, path, size, expression, type, defines); }
 };
 
+/// How a call's entry point is got, where a cell has chosen that.
+struct Binding {
+  std::string symbol;  ///< Exported under this name.
+  bool looked_up = false;
+  bool per_thread = false;  ///< The lookup asks for the per-thread default stream.
+
+  void fields(auto& all) { all(symbol, looked_up, per_thread); }
+};
+
 struct Step {
   enum class Verb : char {
     call,
@@ -101,6 +110,7 @@ struct Step {
 
   std::string function;
   int version = 0;
+  Binding binding;
   std::vector<Value> arguments;
   std::vector<Output> outputs;
   int result = unfinished;
@@ -114,8 +124,8 @@ struct Step {
   bool doubtful = false;  ///< A write seen while the device was busy, so it may be the device's.
 
   void fields(auto& all) {
-    all(verb, id, thread, function, version, arguments, outputs, result, obstacle, object, offset,
-        size, bytes, pattern, doubtful);
+    all(verb, id, thread, function, version, binding, arguments, outputs, result, obstacle, object,
+        offset, size, bytes, pattern, doubtful);
   }
 
   /// Whether it asks if work has finished. A program repeats it for a while, until that is so.

@@ -5,6 +5,8 @@
 #include <graphlet/driver.hpp>
 #include <graphlet/error.hpp>
 #include <mutex>
+#include <tuple>
+#include <utility>
 
 #include "binding/further.hpp"
 #include "binding/signatures.hpp"
@@ -13,25 +15,24 @@
 namespace cts::trace {
 namespace {
 
+/// Later calls are in neither of the driver's tables.
+constexpr int newest_recorded = 13000;
+
 /// Whether the call may set the device writing to host memory, other than by a plain copy.
 bool starts_work(std::string_view function) {
   return function == "cuGraphLaunch" || function.starts_with("cuLaunch") ||
          function.starts_with("cuMemset") || function == "cuStreamBatchMemOp";
 }
 
-std::string obstacle_of(const Function& function) {
-  if (*function.symbol == '\0') return "has a signature that this cuda.h does not declare";
-  const Bindings& bound = bindings();
-  if (bound.rebound == nullptr || bound.rebound->name != function.name) {
-    // An older cuGraphInstantiate stands in for a call of another name.
-    const bool stands_in = bound.rebound != nullptr &&
-                           bound.rebound->name == "cuGraphInstantiate" &&
-                           function.name == std::string_view{"cuGraphInstantiateWithFlags"};
-    return stands_in ? "is bound as " + bound.rebound->symbol : "";
+Binding binding_of(const Function& function) {
+  const Signature* const rebound = bindings().rebound;
+  const Way way = bindings().way;
+  if (rebound == nullptr || rebound->name != function.name ||
+      rebound->version != function.version) {
+    return {.looked_up = *function.symbol == '\0'};
   }
-  if (bound.way.per_thread) return "is bound as " + bound.rebound->per_thread_symbol;
-  if (bound.rebound->version != function.version) return "is bound as " + bound.rebound->symbol;
-  return "";
+  if (way.as_symbol) return {.symbol = rebound->symbol_for(way)};
+  return {.looked_up = true, .per_thread = way.per_thread};
 }
 
 class Recorder {
@@ -45,7 +46,12 @@ class Recorder {
     Step step{.thread = thread,
               .function = function.name,
               .version = function.version,
-              .obstacle = obstacle_of(function)};
+              .binding = binding_of(function)};
+    const Signature* const rebound = bindings().rebound;
+    if (rebound != nullptr && rebound->version > newest_recorded) {
+      send_next(
+          {.function = rebound->name, .obstacle = "is newer than the calls that are recorded"});
+    }
     describe_arguments(function, raw, known_, step);
     if (!step.is_getter()) send_writes();
     if (step.function == "cuMemFree" || step.function == "cuMemFreeHost") {
@@ -131,6 +137,11 @@ class Recorder {
 
 Recorder* recorder;
 
+template <class Closure>
+CUresult call_closure(const void* closure) {
+  return (*static_cast<const Closure*>(closure))();
+}
+
 CUresult record_call(const char* name, int version, std::span<const std::uint64_t> raw,
                      CUresult (*call)(const void*), const void* closure) {
   const Function& function = function_named(name, version);
@@ -145,6 +156,34 @@ CUresult record_call(const char* name, int version, std::span<const std::uint64_
   }
 }
 
+OlderCalls unrecorded_older;
+
+CUresult record_older(const char* name, int version, void* address, const Words& words) {
+  const auto call = [&] {
+    return static_cast<CUresult>(std::apply(reinterpret_cast<AnyFunction>(address), words));
+  };
+  return record_call(name, version, words, call_closure<decltype(call)>, &call);
+}
+
+/// Where an older signature serves the entry, the call to record is the one that its adapter makes.
+/// Returns whether that is so.
+bool record_older_signature(std::string_view wanted) {
+  bool found = false;
+#define CTS_OLDER_CALL(name, version, entry)                                                   \
+  if (void*& address = bindings().older.name##_##version;                                      \
+      address != nullptr && wanted == "cu" #entry) {                                           \
+    const AnyFunction recording = [](auto... words) -> int {                                   \
+      return record_older("cu" #name, version, unrecorded_older.name##_##version, {words...}); \
+    };                                                                                         \
+    void* const old = std::exchange(address, reinterpret_cast<void*>(recording));              \
+    if (old != address) unrecorded_older.name##_##version = old;                               \
+    found = true;                                                                              \
+  }
+#include "binding/older_calls.inc"
+#undef CTS_OLDER_CALL
+  return found;
+}
+
 template <class Argument>
 std::uint64_t bits_of(const Argument& argument) {
   static_assert(sizeof(Argument) <= sizeof(std::uint64_t));  // NOLINT(bugprone-sizeof-expression)
@@ -157,10 +196,9 @@ template <class... Arguments>
 CUresult recorded(const char* name, int version, CUresult (*function)(Arguments...),
                   Arguments... arguments) {
   const auto call = [&] { return function(arguments...); };
+  if (record_older_signature(name)) return call();
   const std::array<std::uint64_t, sizeof...(Arguments)> raw{bits_of(arguments)...};
-  return record_call(
-      name, version, raw,
-      [](const void* closure) { return (*static_cast<decltype(&call)>(closure))(); }, &call);
+  return record_call(name, version, raw, call_closure<decltype(call)>, &call);
 }
 
 graphlet::Driver unrecorded;

@@ -69,6 +69,26 @@ std::vector<Step> thinned(const std::vector<Step>& steps) {
   return kept;
 }
 
+/// Counts the nodes of the last capture. Work that has escaped it may show in no other way, since a
+/// cell that finds a node missing launches nothing.
+void add_node_count(std::vector<Step>& steps, std::size_t id) {
+  const auto end = std::find_if(steps.rbegin(), steps.rend(), [](const Step& step) {
+    return step.function == "cuStreamEndCapture";
+  });
+  if (end == steps.rend() || end->outputs.empty() || end->outputs[0].defines == no_object) return;
+  const Value graph{
+      .form = Value::Form::object, .type = "CUgraph", .object = end->outputs[0].defines};
+  const Value count{.form = Value::Form::block, .name = "numNodes", .type = "size_t"};
+  const Output nodes{.argument = 2, .path = {0}, .size = sizeof(std::size_t), .expression = "$"};
+  steps.insert(end.base(), {.id = id,
+                            .thread = end->thread,
+                            .function = "cuGraphGetNodes",
+                            .version = 10000,
+                            .arguments = {graph, {.text = "nullptr"}, count},
+                            .outputs = {nodes},
+                            .result = CUDA_SUCCESS});
+}
+
 /// Reads the counters of host functions after the last wait, and those of destructors at the end.
 void add_counter_checks(std::vector<Step>& steps, const std::vector<Object>& objects,
                         std::size_t next_id) {
@@ -106,7 +126,8 @@ Program Recording::program() const {
   std::vector<Step> steps = thinned(steps_);
   std::vector<Object> objects = objects_;
   name_pageable_memory(steps, objects);
-  add_counter_checks(steps, objects, steps_.size() + 1);
+  add_node_count(steps, steps_.size() + 1);
+  add_counter_checks(steps, objects, steps_.size() + 2);
 
   Program all{std::make_shared<const std::vector<Object>>(std::move(objects))};
   for (Step& step : steps) all.steps.push_back(statement(std::move(step)));

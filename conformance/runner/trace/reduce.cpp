@@ -76,7 +76,7 @@ class Reducer {
     remove(only_ends_something);
     change([](Step& step) { return std::exchange(step.thread, 0) != 0; });
     const bool patterned = change(put_pattern);
-    while (remove_chunks()) {
+    while (remove_chunks() || remove_twins()) {
     }
     if (!patterned) {
       for (const auto& each : Statements{best_.steps}) {
@@ -153,6 +153,27 @@ class Reducer {
       }
     }
     return removed_single;
+  }
+
+  /// An update pairs the nodes of two graphs, so a node can go only together with its twin: the one
+  /// that the same call has added at the same place.
+  bool remove_twins() {
+    std::map<ObjectId, std::size_t> nodes;  // So far, by graph or by capturing stream.
+    std::map<std::pair<std::size_t, std::string>, std::set<std::size_t>, std::greater<>> twins;
+    for (const auto& step : best_.steps) {
+      const bool adds = step->function.starts_with("cuGraphAdd");
+      const Value* const owner = step->argument(adds ? "hGraph" : "hStream");
+      if (owner == nullptr) continue;
+      if (step->function.starts_with("cuStreamBeginCapture")) nodes[owner->object] = 0;
+      twins[{nodes[owner->object]++, step->function}].insert(step->id);
+    }
+    bool removed = false;
+    for (const auto& twin : twins) {
+      const std::set<std::size_t>& ids = twin.second;
+      if (ids.size() > 1)
+        removed |= remove([&](const Step& step) { return ids.contains(step.id); });
+    }
+    return removed;
   }
 
   Program best_;

@@ -8,18 +8,13 @@
 #include <deque>
 #include <semaphore>
 #include <thread>
+#include <tuple>
 
 #include "runner/trace/host_memory.hpp"
 #include "runner/trace/names.hpp"
 
 namespace cts::trace {
 namespace {
-
-/// Every parameter of the API is an integer or a pointer, and on Linux each has a register or 8
-/// bytes of the stack. So this one signature can call them all.
-using Word = std::uint64_t;
-using Words = std::array<Word, 12>;
-using AnyFunction = int (*)(Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word, Word);
 
 template <int Amount>
 void add_to_counter(void* counter) {
@@ -153,7 +148,7 @@ class Round {
   }
 
   void call(const Step& step, Observation& seen) {
-    void* const address = driver_->find(function_named(step.function, step.version));
+    void* const address = driver_->find(function_named(step.function, step.version), step.binding);
     seen.result = Step::not_made;
     if (address == nullptr) return;
     blocks_.clear();
@@ -193,8 +188,8 @@ class Round {
     if (const ObjectId id = names_.handle(output.type, *raw)) place = {id};
     const bool is_given = *raw != 0 || output.type.ends_with("Handle");
     if (output.defines != no_object && result == CUDA_SUCCESS && is_given) {
-      const bool is_old =
-          place && step.gives_old_handles() && output.type == names_.objects()[place->object].type;
+      const bool is_old = driver_->keeps_names && place && step.gives_old_handles() &&
+                          output.type == names_.objects()[place->object].type;
       bind(output.defines, *raw);
       if (is_old) names_.bind(place->object, *raw);  // The first name stays the one to read.
       if (!is_old) place = {output.defines};

@@ -39,11 +39,13 @@ using Observations = std::map<std::size_t, Observation>;
 struct ReplayDriver {
   CUcontext context{};
   /// Gives null for an entry point that the driver lacks.
-  std::function<void*(const Function&)> find;
+  std::function<void*(const Function&, const Binding&)> find;
   /// Lets that many microseconds pass.
   std::function<void(unsigned)> sleep;
   /// Gets each step's observation, and says whether to go on.
   std::function<bool(const Step&, const Observation&)> observe;
+  /// It never gives a value out twice, so a handle that comes again is read by its first name.
+  bool keeps_names = false;
 };
 
 /// It frees nothing, so the process should end afterwards.

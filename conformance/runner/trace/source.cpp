@@ -35,14 +35,17 @@ std::vector<Helper> helpers() {
 )"},
       {"ENTRY(", {}, R"(
 // The calls come from cuGetProcAddress. The driver's exported symbols do not show the fault.
-void* look_up(const char* name, int version) {
+#define ENTRY(function, name, version) ((decltype(&function))look_up(name, version))
+)"},
+      {"look_up(", {}, R"(
+void* look_up(const char* name, int version, int flags = CU_GET_PROC_ADDRESS_LEGACY_STREAM) {
   void* address = nullptr;
-  cuGetProcAddress(name, &address, version, CU_GET_PROC_ADDRESS_LEGACY_STREAM, nullptr);
+  cuGetProcAddress(name, &address, version, flags, nullptr);
   if (!address) printf("the driver has no %s\n", name), exit(2);
   return address;
 }
-#define ENTRY(function, name, version) ((decltype(&function))look_up(name, version))
 )"},
+      {"dlsym(", {"dlfcn.h"}, ""},
       {"read_file(", {"fstream", "string"}, R"(
 const char* read_file(const char* name) {
   std::ifstream file{name, std::ios::binary};
@@ -118,9 +121,12 @@ std::string comment(const std::string& paragraph) {
 std::string code(const Lines& lines, const std::string& margin) {
   std::string text;
   for (const std::string& line : lines) {
-    text += line.find('"') != std::string::npos && line.find("ENTRY(") == std::string::npos
-                ? margin + line + '\n'
-                : wrapped(margin + line, ", ", margin + "    ");
+    // A string that has the separator in it must stay whole.
+    const std::size_t quote = line.find('"');
+    const bool breaks_a_string = quote != std::string::npos &&
+                                 line.find(", ", quote) < line.rfind('"') &&
+                                 line.find("ENTRY(") == std::string::npos;
+    text += breaks_a_string ? margin + line + '\n' : wrapped(margin + line, ", ", margin + "    ");
   }
   return text;
 }
@@ -158,11 +164,12 @@ std::string steps_text(const Program& program, StatementWriter& writer) {
 
 /// The variables of the objects: the driver's by their type, and then the host's.
 Lines declarations(const Program& program, const StatementWriter& writer) {
-  std::map<std::string, std::set<std::string>> by_type;
+  std::map<std::string, Lines> by_type;
+  std::set<std::string> declared{"context"};
   Lines made_here;
   for (const auto& [id, name] : writer.names()) {
     const Object& object = (*program.objects)[id];
-    if (id == primary_context) continue;
+    if (!declared.insert(name).second) continue;
     if (object.kind == Object::Kind::pageable_memory) {
       made_here.push_back(fmt::format(
           "auto* {} = new (std::align_val_t{{4096}}) unsigned char[{}]{{}};", name, object.size));
@@ -172,9 +179,9 @@ Lines declarations(const Program& program, const StatementWriter& writer) {
       made_here.push_back(fmt::format(
           "CUhostFn {} = [](void* counter) {{ *(int*)counter += {}; }};", name, object.size));
     } else if (object.type.ends_with('*')) {
-      by_type[object.type.substr(0, object.type.size() - 1)].insert("*" + name);
+      by_type[object.type.substr(0, object.type.size() - 1)].push_back("*" + name);
     } else {
-      by_type[object.type].insert(name);
+      by_type[object.type].push_back(name);
     }
   }
   Lines lines;
@@ -223,7 +230,7 @@ Source source_of(const Program& program, const Difference& difference,
   std::set<std::string> headers{"cstdio", "cstdlib"};
   std::string helper_text;
   for (const Helper& helper : helpers()) {
-    if (functions.find(helper.use) == std::string::npos) continue;
+    if ((helper_text + functions).find(helper.use) == std::string::npos) continue;
     headers.insert(helper.headers.begin(), helper.headers.end());
     helper_text += helper.text;
   }

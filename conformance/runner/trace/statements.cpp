@@ -123,6 +123,23 @@ std::string StatementWriter::callee(const std::string& function, int version) co
   return fmt::format("ENTRY({}, \"{}\", {})", declared.spelling, function, version);
 }
 
+std::string StatementWriter::bound_callee(const Step& step) {
+  const Function& function = function_named(step.function, step.version);
+  const Binding& binding = step.binding;
+  if (binding.symbol.empty() && !binding.looked_up) return callee(step.function, step.version);
+  if (!binding.looked_up && binding.symbol == function.symbol) return function.spelling;
+  std::vector<std::string> types;
+  for (const Member& parameter : function.parameters()) types.push_back(parameter.type_text());
+  std::string name = locals_->add("entry");
+  lines_.push_back(fmt::format("CUresult (*{})({});", name, fmt::join(types, ", ")));
+  lines_.push_back(
+      binding.looked_up
+          ? fmt::format("(void*&){} = look_up(\"{}\", {}{});", name, step.function, step.version,
+                        binding.per_thread ? ", CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM" : "")
+          : fmt::format("(void*&){} = dlsym(RTLD_DEFAULT, \"{}\");", name, binding.symbol));
+  return name;
+}
+
 std::string StatementWriter::object_text(ObjectId id, std::uint64_t offset,
                                          const std::string& type) const {
   const Object& object = (*program_->objects)[id];
@@ -267,8 +284,7 @@ void StatementWriter::write_call(const Step& step) {
     return with_name(output.expression, argument.substr(argument.starts_with('&') ? 1 : 0));
   };
 
-  std::string call =
-      fmt::format("{}({})", callee(step.function, step.version), fmt::join(arguments, ", "));
+  std::string call = fmt::format("{}({})", bound_callee(step), fmt::join(arguments, ", "));
   if (step.is_query()) call = fmt::format("when_ready([&] {{ return {}; }})", call);
   if (step.thread != 0)
     call = fmt::format("thread{}.call([&] {{ return {}; }})", step.thread, call);

@@ -45,6 +45,7 @@ class StatementWriter {
   [[nodiscard]] const std::string& seen() const { return seen_; }
 
  private:
+  [[nodiscard]] std::string bound_callee(const Step& step);
   [[nodiscard]] std::string object_text(ObjectId id, std::uint64_t offset,
                                         const std::string& type) const;
   [[nodiscard]] std::string value_text(const Value& value);
