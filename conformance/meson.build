@@ -117,6 +117,14 @@ test(
   timeout: 120,
 )
 
+test(
+  'docs.driver-defects',
+  find_program('defects/table.py'),
+  args: [graphlet_cts, '--check'],
+  suite: 'conformance',
+  timeout: 120,
+)
+
 # One case by name, on the GPU if there is one.
 foreach name : regression_names
   cell = 'regression.' + name

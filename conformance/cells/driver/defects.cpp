@@ -69,6 +69,28 @@ CELL(driver, disabled_node_keeps_order,
   EXPECT_EQ(fixture.read(1), 7U) << "the node after the disabled one did not wait";
 }
 
+const Axis<Named<bool>> has_empty_node{"nodes", {{"none", false}, {"empty", true}}};
+
+// Only the order of the two launches puts the second stream's kernel behind the first one's.
+CELL(driver, empty_launch_keeps_order, matrix(has_empty_node).checks(rule::launches_are_ordered)) {
+  const DriverFixture fixture;
+  const Stream other = new_stream();
+  const Graph graph = new_graph();
+  if (cell[has_empty_node].value) add_empty(graph, {});
+  const Exec exec = instantiate(graph);
+  // Loading a kernel can wait for the device, which would hide a missing order.
+  issue(copy_word(fixture.word(1), fixture.word(0)), fixture.stream());
+  fixture.finish();
+
+  issue(Kernel{"signal_then_store", {fixture.word(0), 7U, 100 * delay_ns}}, fixture.stream());
+  CU_OK(GraphLaunch(exec, fixture.stream()));
+  CU_OK(GraphLaunch(exec, other));
+  issue(copy_word(fixture.word(1), fixture.word(0)), other);
+  CU_OK(StreamSynchronize(other));
+  fixture.finish();
+  EXPECT_EQ(fixture.read(1), 7U) << "the second launch did not wait for the first";
+}
+
 void add_if(CUgraph graph, CUdeviceptr word) {
   add(add_conditional(graph, new_condition(graph, 1)).bodies[0], store(word, 2));
 }

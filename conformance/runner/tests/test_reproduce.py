@@ -23,7 +23,7 @@ def compiled(folder="repro"):
 def status_on_broken(cts, defect, folder="repro"):
     """The broken driver exports only cuGetProcAddress, as some layers do."""
     shutil.copy(cts.broken, "libcuda.so.1")
-    return run(["./repro"], Path(folder), LD_LIBRARY_PATH=os.getcwd(), BREAK=defect)[0]
+    return run(["./repro"], Path(folder), LD_LIBRARY_PATH=str(Path.cwd()), BREAK=defect)[0]
 
 
 def reproduce(cts, defect, *options):
