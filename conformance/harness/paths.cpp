@@ -120,7 +120,10 @@ Built adopted(const Script& script) {
 
 Built cloned(const Script& script) {
   const Built original = explicitly(script);
-  Built built{{{{}, original.target.given}}, script.subject.clone(original.graph)};
+  // Not in one initialiser: if the clone is refused, g++ 12 and 13 destroy nested members twice.
+  Built built;
+  built.graph = script.subject.clone(original.graph);
+  built.target.given = original.target.given;
   if (script.find_nodes) built.target.node = script.subject.find(built.graph, original.target.node);
   return built;
 }
