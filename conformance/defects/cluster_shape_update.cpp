@@ -44,6 +44,9 @@ int main() {
 
   CUgraphExec exec;
   CHECK(cuGraphInstantiate(&exec, graph_with_clusters_of(2), 0));
+  CHECK(cuGraphLaunch(exec, stream));
+  CHECK(cuStreamSynchronize(stream));
+
   CUgraphExecUpdateResultInfo info{};
   const CUresult update = cuGraphExecUpdate(exec, graph_with_clusters_of(4), &info);
   CHECK(cuGraphLaunch(exec, stream));

@@ -39,7 +39,10 @@ void check_cell(const ReproduceOptions& options) {
     throw std::runtime_error{
         "no cell has that name; `graphlet-cts list --filter GLOB` prints names"};
   }
-  if (name.ends_with("via=cuda_core")) {
+  if (name.starts_with("driver.lookup_")) {
+    throw std::runtime_error{"it calls cuGetProcAddress itself, and that call is not recorded"};
+  }
+  if (name.find("via=cuda_core") != std::string::npos) {
     throw std::runtime_error{"it uses cuda.core, whose calls do not pass through the suite"};
   }
   std::string uses;

@@ -22,7 +22,7 @@ using trace::Statement;
 constexpr int quick_variants = 2;
 constexpr int thorough_variants = 8;
 constexpr int rounds_for_a_race = 20;
-constexpr std::size_t most_suspects = 8;
+constexpr std::size_t suspects_of_a_rank = 8;
 
 bool is_update(const trace::Step& step) {
   return step.function == "cuGraphExecUpdate" ||
@@ -63,7 +63,7 @@ class Investigation {
     for (const int rounds : {1, rounds_for_a_race}) {
       for (trace::Program attempt : {certain, program}) {
         attempt.rounds = rounds;
-        if (std::optional<Reproduction> found = explain(attempt)) return shrunk(std::move(*found));
+        if (std::optional<Reproduction> found = explain(attempt)) return shrunk(*found);
         if (certain.steps.size() == program.steps.size()) break;
       }
     }
@@ -82,8 +82,7 @@ class Investigation {
     throw std::runtime_error{
         "its driver calls alone show no difference from the reference driver. The failure lies in "
         "the library or the cell, or needs what a program lacks: the work of a host function, "
-        "threads that run at once, a call that the cell looks up itself, or the reference driver's "
-        "count of leaks and misuse"};
+        "threads that run at once, or the reference driver's count of leaks and misuse"};
   }
 
   RightRuns run_right(const trace::Program& program, int first, int end, bool strict,
@@ -200,7 +199,7 @@ class Investigation {
     std::vector<Suspect> list;
     std::map<int, std::size_t> of_rank;
     for (const auto& [rank, suspect] : ranked) {
-      if (++of_rank[rank] <= most_suspects) list.push_back(suspect);
+      if (++of_rank[rank] <= suspects_of_a_rank) list.push_back(suspect);
     }
     return list;
   }
@@ -285,7 +284,7 @@ class Investigation {
     return finished({cut, *found});
   }
 
-  Reproduction shrunk(Reproduction first) {
+  Reproduction shrunk(const Reproduction& first) {
     // Many candidates loop or wait for ever, so the whole timeout would be most of the time.
     right_timeout_ = std::min(options_->timeout, 0.5 + (2 * longest_right_run_));
     if (recorded_->simulated) timeout_ = std::min(timeout_, 2 + (4 * longest_run_));
@@ -310,11 +309,17 @@ class Investigation {
       variants_ = variants;
       trace::reduce(trace::Program{accepted.back().program}, accept);
       const std::size_t count = accepted.size();
-      while (accepted.size() > 1 && !is_defined(accepted.back())) accepted.pop_back();
+      while (accepted.size() > 1 && !(is_defined(accepted.back()) && shows_again(accepted.back())))
+        accepted.pop_back();
       if (accepted.size() == count) break;
     }
     if (out_of_time) accepted.back().remarks.emplace_back("Shrinking stopped at its time limit.");
     return finished(std::move(accepted.back()));
+  }
+
+  /// On a real device, a program may have failed once by the luck of its timing.
+  bool shows_again(const Reproduction& each) {
+    return harmed_ || recorded_->simulated || test(each.program, each.difference.kind, 1);
   }
 
   /// Whether many right runs all give what the program expects.

@@ -29,7 +29,7 @@ enum FrameKind : char { reply_frame = 'R', error_frame = 'E', last_frame = 'F' }
 void send_frame(FrameKind kind, std::string_view message) {
   const std::size_t size = message.size();
   std::string frame{frame_mark};
-  frame += kind;
+  frame += static_cast<char>(kind);
   frame.append(reinterpret_cast<const char*>(&size), sizeof size).append(message);
   static auto& mutex = *new std::mutex;
   const std::scoped_lock lock{mutex};

@@ -97,11 +97,18 @@ def test_a_missing_call_is_named(cts):
     assert "cuGraphAddNode is not in the driver" in done.stderr
 
 
-def test_the_runtime_is_refused_by_name(cts):
+@pytest.mark.parametrize(
+    ("cell", "cause"),
+    [
+        ("copy.replay/src=device/dst=device/path=runtime", "the CUDA runtime's calls"),
+        ("driver.lookup_finds_itself", "calls cuGetProcAddress itself"),
+    ],
+)
+def test_calls_outside_the_tables_are_refused_by_name(cts, cell, cause):
     cts.program = BUILDS.cts
-    done = cts("reproduce", "copy.replay/src=device/dst=device/path=runtime", "--driver=reference")
+    done = cts("reproduce", cell, "--driver=reference")
     assert done.returncode == 2
-    assert "the CUDA runtime's calls" in done.stderr
+    assert cause in done.stderr
 
 
 @pytest.mark.parametrize("through", [[], ["--bare"]])

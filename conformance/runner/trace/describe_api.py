@@ -170,7 +170,7 @@ def print_api(compiler: list[str]) -> None:
             members.append(header.row(f"{name}_v{version}", member, str(8 * index), size))
     for name, body in header.bodies.items():
         for member in header.leaves(body):
-            size = f"sizeof({name}::{member.name})"
+            size = f"sizeof(decltype({name}::{member.name}))"
             members.append(header.row(name, member, f"offsetof({name}, {member.name})", size))
     enumerators = [
         f'{{"{enum}", "{name}", {name}}},' for enum, names in header.enums.items() for name in names

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -13,7 +14,7 @@
 namespace cts::trace {
 
 /// What the stand-ins for host functions add to their counter, so that it tells which one ran.
-inline constexpr std::array<int, 3> callback_amounts{1, 1000, 1'000'000};
+inline constexpr std::array<std::size_t, 3> callback_amounts{1, 1000, 1'000'000};
 
 /// An object, and an offset in it.
 struct Place {

@@ -52,6 +52,7 @@ Step with_edges_mended(Step step, const LostObjects& lost) {
   }
   std::erase_if(inherited, [&](const Value& node) { return !listed.insert(node.object).second; });
   std::vector<std::size_t> new_rows;
+  new_rows.reserve(dropped.size());
   std::size_t kept = 0;
   for (const bool gone : dropped) new_rows.push_back(gone ? 0 : kept++);
 

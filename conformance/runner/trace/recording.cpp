@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <stdexcept>
 #include <utility>
 
@@ -55,15 +56,15 @@ std::vector<Step> thinned(const std::vector<Step>& steps) {
   std::vector<Step> kept;
   std::size_t waits = 0;
   bool busy_query_kept = false;
-  for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
-    if (step->verb == Step::Verb::check && waits >= checked_waits) continue;
-    if (step->is_query() && step->result == CUDA_ERROR_NOT_READY) {
+  for (const Step& step : std::views::reverse(steps)) {
+    if (step.verb == Step::Verb::check && waits >= checked_waits) continue;
+    if (step.is_query() && step.result == CUDA_ERROR_NOT_READY) {
       // Each costs a program all its polls, and only the last can be what failed.
       if (std::exchange(busy_query_kept, true)) continue;
-    } else if (step->is_wait()) {
+    } else if (step.is_wait()) {
       ++waits;
     }
-    kept.push_back(*step);
+    kept.push_back(step);
   }
   std::ranges::reverse(kept);
   return kept;

@@ -16,9 +16,9 @@
 namespace cts::trace {
 namespace {
 
-template <int Amount>
+template <std::size_t Amount>
 void add_to_counter(void* counter) {
-  std::atomic_ref{*static_cast<int*>(counter)} += Amount;
+  std::atomic_ref{*static_cast<int*>(counter)} += static_cast<int>(Amount);
 }
 
 Word stand_in_for(const Object& callback) {

@@ -61,7 +61,7 @@ std::string stem_of_block(const Value& block) {
 
 }  // namespace
 
-std::string Variables::add(std::string stem) {
+std::string Variables::add(const std::string& stem) {
   std::string name;
   do {
     const int count = ++counts_[stem];
@@ -147,7 +147,7 @@ std::string StatementWriter::object_text(ObjectId id, std::uint64_t offset,
   const bool converts =
       type == object.type || type.empty() ||
       (is_memory(object) && object.type.ends_with('*') && type.ends_with("void*"));
-  const std::string sum = offset == 0 ? name : fmt::format("{} + {}", name, offset);
+  std::string sum = offset == 0 ? name : fmt::format("{} + {}", name, offset);
   if (converts) return sum;
   return offset == 0 ? fmt::format("({}){}", type, name) : fmt::format("({})({})", type, sum);
 }

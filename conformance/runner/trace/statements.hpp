@@ -14,7 +14,7 @@ namespace cts::trace {
 /// Gives each variable a name of its own: `graph`, `graph2`, `graph3`.
 class Variables {
  public:
-  [[nodiscard]] std::string add(std::string stem);
+  [[nodiscard]] std::string add(const std::string& stem);
 
  private:
   std::set<std::string> taken_;
