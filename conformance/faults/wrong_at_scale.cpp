@@ -89,11 +89,11 @@ const std::initializer_list<NarrowField> narrow_fields{
     {"node_update_copies_256_argument_bytes", "kernel update_node", keep_arguments_past_256_bytes,
      "large_kernel field=arguments route=update_node"},
     {"node_update_misses_memsets_past_256", "memset update_node", keep_from_rank<256>,
-     "many_nodes/ node=memset route=update_node"},
+     "many_nodes/ node=memset count=300 route=update_node"},
     {"whole_update_misses_hosts_past_256", "host update_whole path=child_copied", keep_from_rank<256>,
      "many_nodes/ node=host route=update_whole path=child"},
     {"whole_update_misses_copies_past_1024", "copy update_whole launched", keep_from_rank<1024>,
-     "many_nodes_in_shapes count=1100 route=update_whole"},
+     "many_nodes/ node=copy count=1100 route=update_whole"},
 };
 // clang-format on
 

@@ -85,10 +85,10 @@ const Axis<ListQuery> list_axis{
       [](CUgraph graph, CUgraphNode /*hub*/, CUgraphNode* nodes, std::size_t* count) {
         return raw::cu().GraphGetRootNodes(graph, nodes, count);
       }},
-     {"edges", true,
+     {"edges", false,
       [](CUgraph graph, CUgraphNode /*hub*/, CUgraphNode* nodes, std::size_t* count) {
-        raw::Nodes to(*count);
-        return raw::cu().GraphGetEdges(graph, nodes, nodes != nullptr ? to.data() : nullptr,
+        raw::Nodes from(*count);
+        return raw::cu().GraphGetEdges(graph, nodes != nullptr ? from.data() : nullptr, nodes,
                                        nullptr, count);
       }},
      {"dependencies", true,

@@ -106,15 +106,21 @@ void check_many_nodes(const Cell& cell) {
   space.expect_launch(instance, plan, "after the change");
 }
 
-Predicate short_chain() { return topology_axis.is("chain") && node_count_axis.is("300"); }
+/// Every path and route meets every kind and every shape. Every kind and route meets a larger
+/// count.
+Predicate fully_crossed() {
+  const Predicate chain = topology_axis.is("chain");
+  return (node_count_axis.is("300") && (chain || node_axis.is("mixed"))) ||
+         (node_count_axis.is("1100") && chain && path_axis.is("typed"));
+}
 
-CELL(driver, many_nodes, changed_graphs().omit(!short_chain(), "the next two tests have those")) {
+CELL(driver, many_nodes, changed_graphs().omit(!fully_crossed(), "the next two tests have those")) {
   check_many_nodes(cell);
 }
 
 CELL(driver, many_nodes_in_shapes,
      changed_graphs()
-         .omit(short_chain() || node_count_axis.is("66000"), "the tests beside it have those")
+         .omit(fully_crossed() || node_count_axis.is("66000"), "the tests beside it have those")
          .pairwise()) {
   check_many_nodes(cell);
 }
