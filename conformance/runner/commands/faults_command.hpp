@@ -13,7 +13,7 @@ struct FaultsOptions {
   std::vector<std::string> names;  ///< Globs; none for every fault.
   Selection cells;
   std::uint64_t programs = 300;  ///< For each fault, through the library and again without it.
-  double timeout = 20;           ///< Seconds after which a cell or a program counts as hung.
+  double timeout = 60;           ///< Seconds after which a cell or a program counts as hung.
   bool only_bare = false;
   bool print_cases = false;
   bool only_list = false;

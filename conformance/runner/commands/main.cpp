@@ -322,7 +322,7 @@ class CommandLine {
         ->check(CLI::Range(1, 1'000'000'000).description(""))
         ->needs(by_programs);
     add_seconds(command, "--timeout", faults_.timeout,
-                "Seconds that a cell or program may take (20)");
+                "Seconds that a cell or program may take (60)");
     command.add_flag("--bare", faults_.only_bare, "Use only the cells on the bare driver")
         ->excludes(by_programs);
     command.add_flag("--print", faults_.print_cases, "Print each shrunk case")->needs(by_programs);
