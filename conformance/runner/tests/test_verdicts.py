@@ -141,6 +141,13 @@ def test_a_written_signature_says_all_that_went_wrong(cts, defect, signature):
     assert cts.run(cts.good, "--expectations=mine.txt", defect=defect).returncode == 0
 
 
+def test_each_crash_that_the_suite_expects_names_its_call():
+    lines = (Path(__file__).parents[2] / "expectations.txt").read_text().splitlines()
+    crashes = [line for line in lines if line.split()[2:3] == ["crash"]]
+    assert crashes
+    assert [line for line in crashes if " cu" not in line.split('"')[1]] == []
+
+
 # No stale or lost report
 
 
