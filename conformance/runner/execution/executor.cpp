@@ -12,6 +12,7 @@
 #include "harness/cell_run.hpp"
 #include "runner/base/text.hpp"
 #include "runner/results/causes.hpp"
+#include "runner/trace/call_trace.hpp"
 
 namespace cts {
 namespace {
@@ -90,6 +91,7 @@ void Executor::run(const CellSpec& cell) {
     fail_cell(cell, std::string{"the reference driver's last error: "} + reference_.last_error());
   }
   while (const std::function<void()> action = run.pop_action()) attempt(cell, action);
+  log_only_failures();
   check_context(cell);
   if (!broken_) attempt(cell, [this] { finish_releases(); });
   if (reference_ && !broken_) check_reference(cell);

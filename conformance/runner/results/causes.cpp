@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
+#include <initializer_list>
 #include <map>
 #include <set>
 #include <tuple>
@@ -14,12 +16,38 @@ namespace {
 
 constexpr std::size_t most_suspects = 3;
 
-/// Set-up, clean-up and queries for a context. They follow what a cell does and seldom decide it.
-bool is_housekeeping(std::string_view call) {
-  constexpr std::array patterns{"cuCtx*", "cuDeviceGet", "cuDeviceGetAttribute", "cu*Destroy",
-                                "cuThreadExchange*"};
-  return std::ranges::any_of(patterns, [&](const char* each) { return glob_matches(each, call); });
+/// The score from which a call is taken to part the failing cells from the passing ones.
+constexpr double telling_score = 0.5;
+
+bool is_one_of(std::string_view call, std::initializer_list<const char*> patterns) {
+  const std::string_view plain = call.substr(0, call.find('('));
+  return std::ranges::any_of(patterns, [&](const char* each) { return glob_matches(each, plain); });
 }
+
+/// These follow from what a cell does, and never decide it.
+bool is_housekeeping(std::string_view call) {
+  return is_one_of(call, {"cuCtx*Current", "cuCtxGet*", "cuDeviceGet", "cuDeviceGetAttribute",
+                          "cu*Destroy", "cuThreadExchange*"});
+}
+
+/// These provide a cell's memory, streams and kernels. A rare one fits a few failures by chance.
+bool is_set_up(std::string_view call) {
+  return is_one_of(call, {"cuMem*Alloc*", "cuMemFree*", "cuMemGetInfo", "cuMemHost*", "cuMem*ap",
+                          "cuMemAddress*", "cuMemSetAccess", "cuMemRelease", "cuMemCreate",
+                          "cuArray*", "cuStreamCreate*", "cuEventCreate", "cuGraphCreate",
+                          "cuLibrary*", "cuModule*", "cuKernelGet*", "cuFuncGet*", "cuDevice*"});
+}
+
+bool shapes_an_executable(std::string_view call) {
+  return is_one_of(call, {"cuGraphInstantiate*", "cuGraphExecUpdate", "cuGraphExec*Set*"});
+}
+
+struct Candidate {
+  std::string call;
+  double score = 0;       ///< Ochiai's coefficient, as usual in spectrum-based fault localisation.
+  double coverage = 0;    ///< The share of the failing cells that make the call.
+  bool enriched = false;  ///< That share is larger than among the passing cells.
+};
 
 /// Every cell makes its context current, so the commonest call counts the cells.
 double cells_counted(const CallCounts& counts) {
@@ -46,21 +74,43 @@ std::vector<std::string> suspected_calls(const Results& results, const std::stri
   const double failures = cells_counted(failing->second);
   const double passes = cells_counted(passing);
 
-  std::multimap<double, std::string, std::greater<>> ranked;
+  std::vector<Candidate> ranked;
   for (const auto& [call, count] : failing->second) {
     const auto found = passing.find(call);
-    const double failed = static_cast<double>(count);
+    const auto failed = static_cast<double>(count);
     const double passed = found == passing.end() ? 0 : static_cast<double>(found->second);
-    if (is_housekeeping(call) || failed / failures <= passed / passes) continue;
-    // Ochiai's coefficient, the usual measure in spectrum-based fault localisation.
-    ranked.emplace(failed / std::sqrt(failures * (failed + passed)), call);
+    if (is_housekeeping(call)) continue;
+    ranked.push_back({call, failed / std::sqrt(failures * (failed + passed)), failed / failures,
+                      failed / failures > passed / passes});
   }
+  std::ranges::sort(ranked, [](const Candidate& a, const Candidate& b) {
+    return std::tie(b.score, a.call) < std::tie(a.score, b.call);
+  });
+
   std::vector<std::string> suspects;
-  std::set<std::string_view> named;
-  for (const auto& [score, call] : ranked) {
-    const bool new_call = named.insert(split(call, '(')[0]).second;  // Its best form is enough.
-    if (new_call && suspects.size() < most_suspects) suspects.push_back(call);
-  }
+  std::set<std::string_view> named;  // A call's best form is enough.
+  const auto take_best = [&](std::size_t most, const auto& fits) {
+    for (const Candidate& each : ranked) {
+      if (most == 0 || suspects.size() == most_suspects) return;
+      if (!fits(each)) continue;
+      --most;
+      if (named.insert(split(each.call, '(')[0]).second) suspects.push_back(each.call);
+    }
+  };
+  const auto likely = [&](const Candidate& each) {
+    const bool query = cause.starts_with("wrong bytes") && is_one_of(each.call, {"cu*Get*"});
+    return each.enriched && !is_set_up(each.call) && !query;
+  };
+  take_best(SIZE_MAX,
+            [](const auto& each) { return each.enriched && each.score >= telling_score; });
+  // Where no call tells the cells apart, the bug lies in what they give to calls that passing cells
+  // make too. Those that build and launch the executable are then as likely as the best fit.
+  take_best(1, likely);
+  take_best(
+      1, [](const auto& each) { return shapes_an_executable(each.call) && each.coverage >= 0.5; });
+  take_best(1,
+            [](const auto& each) { return each.call == "cuGraphLaunch" && each.coverage >= 0.9; });
+  take_best(SIZE_MAX, likely);
   return suspects;
 }
 

@@ -29,7 +29,8 @@ inline constexpr std::array damages{lost_context, changed_capture_mode, leaked_o
 /// which layers turn down what they do not implement. Otherwise empty.
 [[nodiscard]] std::string_view lacking_call(std::string_view cause);
 
-/// The calls that the cells of a cause make and the passing cells do not, likeliest first.
+/// Up to three calls, likeliest first: those that the cells of a cause make and the passing cells
+/// do not, and failing that, those that ran their work.
 [[nodiscard]] std::vector<std::string> suspected_calls(const Results& results,
                                                        const std::string& cause);
 

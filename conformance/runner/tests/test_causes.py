@@ -1,5 +1,6 @@
 """A red run says how many bugs it saw, which call is at fault, and what a layer still lacks."""
 
+import json
 import os
 import re
 import shlex
@@ -41,6 +42,30 @@ def test_every_red_cell_has_a_cause_and_the_command_for_its_program(cts):
     assert {command[2] for command in commands} == set(run.red)
     options = ["--driver", "reference", "--seed", "7", "--out", "repro"]
     assert all(command[1] == "reproduce" and command[3:] == options for command in commands)
+
+
+@pytest.mark.parametrize(
+    ("rare", "suspects"),
+    [
+        ({"cuMemAllocManaged": 4}, ["cuMemAllocManaged", "cuGraphInstantiate", "cuGraphLaunch"]),
+        ({"cuMemAllocManaged": 400}, ["cuGraphInstantiate", "cuGraphLaunch"]),
+        (
+            {"cuMemAllocManaged": 100, "cuGraphClone": 400},
+            ["cuGraphClone", "cuGraphInstantiate", "cuGraphLaunch"],
+        ),
+    ],
+)
+def test_a_call_for_set_up_is_suspected_only_if_few_passes_make_it(cts, rare, suspects):
+    passes = dict.fromkeys(["cuCtxSetCurrent", "cuGraphInstantiate", "cuGraphLaunch"], 1000) | rare
+    results = {
+        "format": 1,
+        "driver": {"kind": "other"},
+        "calls_of_passes": passes,
+        "calls_by_cause": {"wrong bytes": dict.fromkeys(passes, 5)},
+        "cells": [{"name": "a.b", "outcome": "fail", "cause": "wrong bytes"}],
+    }
+    Path("run.json").write_text(json.dumps(results))
+    assert f"suspected calls: {', '.join(suspects)}\n" in cts("merge", "run.json", "--out=o").stdout
 
 
 def test_a_rule_is_not_cited_for_a_failure_before_its_call(cts):

@@ -1,12 +1,13 @@
 """Under a seeded fault, the largest cause names the faulty call among its first three.
 
-Meson tries every 24th fault. With FAULT_STEP=1 in the environment this tries them all.
+Meson tries about one fault in 20. With FAULT_SAMPLE=1 in the environment this tries them all.
 """
 
 import json
 import os
 import re
 import subprocess
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 # Each run is the shard that holds a cell which catches the fault: an even sample of the suite.
@@ -35,7 +36,7 @@ def named_calls(fault, cells, out):
         f"--out={out}",
         "--keep-going",
         "--max-reruns=0",
-        "--timeout=10",
+        "--timeout=30",
         GRAPHLET_FAULT=fault,
     )
     largest, *_ = json.loads((out / "results.json").read_text()).get("causes", [{"cause": ""}])
@@ -44,8 +45,13 @@ def named_calls(fault, cells, out):
 
 
 def test_most_seeded_faults_are_traced_to_their_call(tmp_path):
-    listed = lines("faults", "--list")[:: int(os.environ.get("FAULT_STEP", "24"))]
-    faulty = {name: set(calls.split(",")) for name, calls, *_ in map(str.split, listed)}
+    one_in = int(os.environ.get("FAULT_SAMPLE", "20"))
+    faulty = {
+        name: set(calls.split(","))
+        for name, calls, *_ in map(str.split, lines("faults", "--list"))
+        if zlib.crc32(name.encode()) % one_in == 0  # So that a new fault leaves the rest in place.
+    }
+    assert faulty
     cells = lines("list")
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         named = pool.map(lambda fault: named_calls(fault, cells, tmp_path / fault), faulty)

@@ -78,6 +78,7 @@ struct SharedLog {
   std::atomic<unsigned> recorded;  ///< The forms of the nodes that the cell has put in graphs.
   std::atomic<int> captures;
   std::atomic<bool> ends_in_failure;
+  std::atomic<bool> cell_ended;
   std::mutex mutex;
   std::vector<FailedCall> failed;
 };
@@ -158,7 +159,7 @@ CUresult log_result(int call, unsigned form, CUresult result) {
   }
   // Asking the driver what the graph holds would change the calls under test.
   if (role.takes_a_graph) form = shared_log.recorded.load(relaxed);
-  shared_log.forms[call].fetch_or(form | 1U, relaxed);
+  if (!shared_log.cell_ended.load(relaxed)) shared_log.forms[call].fetch_or(form | 1U, relaxed);
   shared_log.ends_in_failure.store(false, relaxed);
   return result;
 }
@@ -229,7 +230,10 @@ CallLog call_log() {
   return log;
 }
 
+void log_only_failures() { shared_log.cell_ended.store(true, std::memory_order_relaxed); }
+
 void clear_call_log() {
+  shared_log.cell_ended.store(false, std::memory_order_relaxed);
   for (std::atomic<unsigned>& forms : shared_log.forms) forms.store(0, std::memory_order_relaxed);
   shared_log.recorded.store(0, std::memory_order_relaxed);
   shared_log.captures.store(0, std::memory_order_relaxed);

@@ -34,6 +34,9 @@ struct CallLog {
 [[nodiscard]] CallLog call_log();
 void clear_call_log();
 
+/// Until the log is cleared, so that the runner's own checks do not count as the cell's calls.
+void log_only_failures();
+
 /// "cuGraphLaunch"; or with a type of node that it dealt with, "cuGraphExecUpdate(memset)".
 [[nodiscard]] std::string call_name(std::size_t number);
 
