@@ -4,6 +4,8 @@
 #include <graphlet/error.hpp>
 #include <type_traits>
 
+#include "binding/signatures.hpp"
+
 #define CTS_QUOTE(symbol) #symbol
 #define CTS_QUOTE_AS_BOUND(name) CTS_QUOTE(name)
 
@@ -30,6 +32,16 @@ FurtherCalls find_further_calls() {
 
 FurtherCalls& further() {
   static FurtherCalls calls = find_further_calls();
+  return calls;
+}
+
+NewerCalls& newer() {
+  static NewerCalls calls{
+#define CTS_NEWER_CALL(name, version, ...) \
+  [](auto... arguments) { return bindings().newer.name(arguments...); },
+#include "binding/newer_calls.inc"
+#undef CTS_NEWER_CALL
+  };
   return calls;
 }
 

@@ -16,4 +16,14 @@ struct FurtherCalls {
 /// The first call fills it from the driver in use. A layer replaces entries in place.
 [[nodiscard]] FurtherCalls& further();
 
+/// The calls of CUDA 13.1, which an older cuda.h does not declare.
+struct NewerCalls {
+#define CTS_NEWER_CALL(name, version, ...) CUresult (*name)(__VA_ARGS__);
+#include "binding/newer_calls.inc"
+#undef CTS_NEWER_CALL
+};
+
+/// Each works only while a Rebinding has bound it. A layer replaces entries in place.
+[[nodiscard]] NewerCalls& newer();
+
 }  // namespace cts

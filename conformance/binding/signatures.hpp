@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "binding/further.hpp"
+
 namespace cts {
 
 /// The addresses of the older signatures.
@@ -13,13 +15,6 @@ struct OlderCalls {
 #define CTS_OLDER_CALL(name, version, entry) void* name##_##version;
 #include "binding/older_calls.inc"
 #undef CTS_OLDER_CALL
-};
-
-/// The calls of CUDA 13.1, which an older cuda.h does not declare. Only a Rebinding sets them.
-struct NewerCalls {
-#define CTS_NEWER_CALL(name, version, ...) CUresult (*name)(__VA_ARGS__);
-#include "binding/newer_calls.inc"
-#undef CTS_NEWER_CALL
 };
 
 /// How a program gets an entry point.

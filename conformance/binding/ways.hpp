@@ -7,6 +7,12 @@
 
 namespace cts {
 
+/// The first version at which cuGetProcAddress has a signature of `version`. The per-thread default
+/// stream came with CUDA 7.0, and NVIDIA's driver finds nothing for it below that.
+[[nodiscard]] constexpr int first_lookup_version(int version, bool per_thread) {
+  return per_thread && version < 7000 ? 7000 : version;
+}
+
 /// What a program gets that asks for `signature` in that way, or null. Only cuGetProcAddress is
 /// told `version`. A seeded fault may replace this function.
 extern void* (*find_address)(const Signature& signature, Way way, int version);

@@ -25,6 +25,16 @@ std::size_t misuse_count = 0;
 // Not a string: static destructors call CUDA after a thread's own objects are gone.
 thread_local char last_error[512];
 
+bool has_default_stream(std::string_view call) {
+#define SYMBOL(name, version, suffix)
+#define STREAM_SYMBOLS(name, version, suffix, per_thread_suffix) \
+  if (call == "cu" #name) return true;
+#include "reference/symbols.inc"
+#undef STREAM_SYMBOLS
+#undef SYMBOL
+  return false;
+}
+
 CUresult find_entry_point(const char* name, void** address, int version, cuuint64_t flags,
                           CUdriverProcAddressQueryResult& status) {
   if (name == nullptr || address == nullptr) return CUDA_ERROR_INVALID_VALUE;
@@ -38,14 +48,16 @@ CUresult find_entry_point(const char* name, void** address, int version, cuuint6
     return CUDA_SUCCESS;
   }
   const auto later = found->second.upper_bound(version);
-  if (later == found->second.begin()) {
+  const bool per_thread = flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM;
+  // The per-thread default stream came with CUDA 7.0.
+  if (later == found->second.begin() ||
+      (per_thread && version < 7000 && has_default_stream(name))) {
     status = CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT;
     return CUDA_SUCCESS;
   }
   const Export& entry = std::prev(later)->second;
   status = CU_GET_PROC_ADDRESS_SUCCESS;
-  *address =
-      flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM ? entry.per_thread : entry.legacy;
+  *address = per_thread ? entry.per_thread : entry.legacy;
   return CUDA_SUCCESS;
 }
 

@@ -7,7 +7,7 @@ forwarding = declare_dependency(
       'forwarding_layer.cpp',
       cpp_args: '-DGRAPHLET_REFERENCE_DRIVER="@0@"'.format(reference_path),
       include_directories: conformance_include,
-      dependencies: cuda_headers,
+      dependencies: graphlet_dep.partial_dependency(compile_args: true, includes: true),
     ),
   ],
   dependencies: dependency('dl'),

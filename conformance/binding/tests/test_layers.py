@@ -71,6 +71,19 @@ def test_an_absent_version_is_named_by_its_symbol(run: Run) -> None:
     assert results["cells"][cell]["cause"] == "cuGraphUpload_ptsz is absent"
 
 
+def test_a_stub_for_a_later_version_is_never_called(run: Run) -> None:
+    results = run("ONLY_LOOKUP", "driver.get_params", COPY, STUBS="1")
+    assert results["cells"]["driver.get_params"]["outcome"] == "skip"
+
+
+def test_the_newest_calls_are_causes_too(run: Run) -> None:
+    calls = {"cuGraphGetId": 13010, "cuGraphNodeGetParams": 13020}
+    for call, version in calls.items():
+        cell = f"driver.entry_point/call={call}_{version}/by=lookup"
+        results = run("ONLY_LOOKUP", cell, STUBS="1", GRAPHLET_REFERENCE_VERSION="13020")
+        assert results["cells"][cell]["cause"] == call + " gives CUDA_ERROR_NOT_SUPPORTED"
+
+
 def test_a_preloaded_layer_is_what_the_cells_call(run: Run) -> None:
     layer = {"LD_PRELOAD": os.environ["PRELOADED"]}
     if "libasan" in subprocess.check_output(["ldd", os.environ["CTS"]], text=True):

@@ -60,7 +60,7 @@ void* faulty_entry(const char* wanted, int wanted_version, cuuint64_t flags, boo
 }  // namespace
 
 void* reference::behind_symbol(const char* name, int version, bool per_thread) {
-  return faulty_entry(name, version,
+  return faulty_entry(name, cts::first_lookup_version(version, per_thread),
                       per_thread ? CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM
                                  : CU_GET_PROC_ADDRESS_LEGACY_STREAM,
                       true);

@@ -95,6 +95,12 @@ Diagnosis diagnose(const CellSpec& cell, std::string_view message, const CallLog
     return {"wrong bytes", rule_of_wrong_bytes(cell, message)};
   }
   if (const FailedCall* call = reported_call(message, calls)) return {call_cause(*call)};
+  // The runtime's calls do not pass through the table.
+  if (constexpr std::string_view refuses = "the runtime refuses: ";
+      says(message, {"the runtime refuses: "})) {
+    const std::string_view rest = message.substr(message.find(refuses) + refuses.size());
+    return {"the CUDA runtime gives " + std::string{rest.substr(0, rest.find(' '))}};
+  }
   // A cell that binds a call by itself learns without calling it that the driver has none.
   if (constexpr std::string_view lacks = "the driver lacks ";
       says(message, {"the driver lacks *, which"})) {

@@ -7,6 +7,7 @@
 #include <graphlet/driver.hpp>
 #include <stdexcept>
 
+#include "binding/ways.hpp"
 #include "reference/control.hpp"
 #include "runner/base/locations.hpp"
 #include "runner/execution/drivers.hpp"
@@ -38,7 +39,8 @@ void* look_up(void* library, const char* name, int version, bool per_thread = fa
   const auto flags = per_thread ? CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM
                                 : CU_GET_PROC_ADDRESS_LEGACY_STREAM;
   void* address = nullptr;
-  if (get != nullptr) get(name, &address, version, flags, nullptr);
+  if (get != nullptr)
+    get(name, &address, first_lookup_version(version, per_thread), flags, nullptr);
   return address;
 }
 

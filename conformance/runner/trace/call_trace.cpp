@@ -15,6 +15,7 @@
 #include <type_traits>
 
 #include "binding/further.hpp"
+#include "binding/signatures.hpp"
 #include "runner/base/text.hpp"
 
 namespace cts {
@@ -27,6 +28,11 @@ enum TracedCall {
 
 #include "binding/further_calls.inc"
 #undef GRAPHLET_ENTRY_POINT
+#define CTS_NEWER_CALL(name, ...) call_to_##name,
+#include "binding/newer_calls.inc"
+#undef CTS_NEWER_CALL
+  call_to_GraphNodeGetParams,
+  call_to_GraphInstantiate,
   traced_calls
 };
 
@@ -37,6 +43,11 @@ constexpr std::array<const char*, traced_calls> traced_names{
 
 #include "binding/further_calls.inc"
 #undef GRAPHLET_ENTRY_POINT
+#define CTS_NEWER_CALL(name, ...) "cu" #name,
+#include "binding/newer_calls.inc"
+#undef CTS_NEWER_CALL
+    "cuGraphNodeGetParams",
+    "cuGraphInstantiate",
 };
 
 struct NodeType {
@@ -147,6 +158,8 @@ class CallScope {
 
 CUresult log_result(int call, unsigned form, CUresult result) {
   constexpr auto relaxed = std::memory_order_relaxed;
+  // No call counts a kernel's parameters, so the library asks until it is refused.
+  if (call == call_to_FuncGetParamInfo && result == CUDA_ERROR_INVALID_VALUE) return result;
   if (result != CUDA_SUCCESS && result != CUDA_ERROR_NOT_READY) {
     log_failure(call, result);
     return result;
@@ -164,8 +177,17 @@ CUresult log_result(int call, unsigned form, CUresult result) {
   return result;
 }
 
+/// A cell may bind the older cuGraphInstantiate in the place of a call of another name.
+int call_as_bound(int call) {
+  if (call != call_to_GraphInstantiateWithFlags) return call;
+  const Signature* const rebound = bindings().rebound;
+  return rebound != nullptr && rebound->name == "cuGraphInstantiate" ? call_to_GraphInstantiate
+                                                                     : call;
+}
+
 template <class Function, class... Arguments>
 CUresult traced_call(int call, Function function, Arguments... arguments) {
+  call = call_as_bound(call);
   const CallScope scope{call};
   const unsigned form = (form_of(arguments) | ... | 0U);
   try {
@@ -196,6 +218,9 @@ void trace_driver_calls(int descriptor) {
     return traced_call(call_to_##name, untraced.name, arguments...); \
   };
 #include <graphlet/entry_points.inc>
+  if (untraced.GraphNodeGetParams != nullptr) {
+    GRAPHLET_ENTRY_POINT(GraphNodeGetParams, 13020)
+  }
 #undef GRAPHLET_ENTRY_POINT
   traced.GetErrorName = untraced.GetErrorName;  // It only serves the message about another call.
   graphlet::use_driver(traced);
@@ -207,6 +232,14 @@ void trace_driver_calls(int descriptor) {
   };
 #include "binding/further_calls.inc"
 #undef GRAPHLET_ENTRY_POINT
+
+  static const NewerCalls untraced_newer = newer();
+#define CTS_NEWER_CALL(name, ...)                                          \
+  newer().name = [](auto... arguments) {                                   \
+    return traced_call(call_to_##name, untraced_newer.name, arguments...); \
+  };
+#include "binding/newer_calls.inc"
+#undef CTS_NEWER_CALL
 }
 
 std::string last_driver_call(int descriptor) {

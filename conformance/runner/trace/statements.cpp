@@ -6,6 +6,7 @@
 #include <cstring>
 #include <utility>
 
+#include "binding/ways.hpp"
 #include "runner/trace/api.hpp"
 
 namespace cts::trace {
@@ -134,7 +135,8 @@ std::string StatementWriter::bound_callee(const Step& step) {
   lines_.push_back(fmt::format("CUresult (*{})({});", name, fmt::join(types, ", ")));
   lines_.push_back(
       binding.looked_up
-          ? fmt::format("(void*&){} = look_up(\"{}\", {}{});", name, step.function, step.version,
+          ? fmt::format("(void*&){} = look_up(\"{}\", {}{});", name, step.function,
+                        first_lookup_version(step.version, binding.per_thread),
                         binding.per_thread ? ", CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM" : "")
           : fmt::format("(void*&){} = dlsym(RTLD_DEFAULT, \"{}\");", name, binding.symbol));
   return name;

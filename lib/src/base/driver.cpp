@@ -121,7 +121,9 @@ void* find_entry_point(const Driver& table, const char* name, int version, const
   if (comes_before(table.scope, exported, lookup)) {
     return version <= table.version ? exported : nullptr;
   }
-  if (lookup == nullptr) return nullptr;
+  // Asked for a version above its own, a layer may give a stub or an older signature. One that has
+  // cuGetProcAddress is of CUDA 11.3 at least.
+  if (lookup == nullptr || version > std::max(table.version, 11030)) return nullptr;
 
   void* address = nullptr;
   CUdriverProcAddressQueryResult status{};

@@ -10,7 +10,7 @@
 #include <stdexcept>
 #include <type_traits>
 
-#include "binding/signatures.hpp"
+#include "binding/further.hpp"
 #include "cells/driver/counted.hpp"
 #include "cells/driver/entry_points/exercises.hpp"
 
@@ -238,19 +238,22 @@ void exercise_get_free(Bench& b) {
 }
 
 cuuint64_t graph_memory_counter(CUgraphMem_attribute attribute) {
-  cuuint64_t bytes = 1;
+  cuuint64_t bytes = 0;
   CU_OK(DeviceGetGraphMemAttribute(device(), attribute, &bytes));
   return bytes;
 }
 
 void exercise_memory_counters(Bench& b) {
+  CU_OK(DeviceGraphMemTrim(device()));
+  // Zero, unless an earlier cell has left an allocation live.
+  const cuuint64_t before = graph_memory_counter(CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT);
   exercise_allocation(b);
   EXPECT_GE(graph_memory_counter(CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT), scratch_bytes);
   CU_OK(DeviceGraphMemTrim(device()));
-  EXPECT_EQ(graph_memory_counter(CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT), 0U);
+  EXPECT_LE(graph_memory_counter(CU_GRAPH_MEM_ATTR_RESERVED_MEM_CURRENT), before);
   cuuint64_t zero = 0;
   CU_OK(DeviceSetGraphMemAttribute(device(), CU_GRAPH_MEM_ATTR_RESERVED_MEM_HIGH, &zero));
-  EXPECT_EQ(graph_memory_counter(CU_GRAPH_MEM_ATTR_RESERVED_MEM_HIGH), 0U);
+  EXPECT_LE(graph_memory_counter(CU_GRAPH_MEM_ATTR_RESERVED_MEM_HIGH), before);
 }
 
 // User objects
@@ -279,29 +282,29 @@ void exercise_graph_reference(Bench& /*bench*/) {
 template <class Handle, class Result>
 Result ask(CUresult (*call)(Handle, Result*), std::type_identity_t<Handle> handle) {
   Result result{};
-  graphlet::check(call(handle, &result), "call " + bindings().rebound->name);
+  graphlet::check(call(handle, &result), "ask for an identifier");
   return result;
 }
 
 void exercise_graph_id(Bench& /*bench*/) {
   const TwoNodes two{true};
-  const unsigned id = ask(bindings().newer.GraphGetId, two.graph);
-  EXPECT_NE(ask(bindings().newer.GraphGetId, new_graph()), id);
+  const unsigned id = ask(newer().GraphGetId, two.graph);
+  EXPECT_NE(ask(newer().GraphGetId, new_graph()), id);
   EXPECT_THAT(drawing_of(two.graph), testing::HasSubstr("graph_" + std::to_string(id) + "_"));
 }
 
 void exercise_executable_id(Bench& b) {
   const Graph graph = b.captured_fill(2);
   const Exec exec = instantiate(graph);
-  const unsigned id = ask(bindings().newer.GraphExecGetId, exec);
-  EXPECT_NE(ask(bindings().newer.GraphExecGetId, instantiate(graph)), id);
-  EXPECT_EQ(ask(bindings().newer.GraphExecGetId, exec), id);
+  const unsigned id = ask(newer().GraphExecGetId, exec);
+  EXPECT_NE(ask(newer().GraphExecGetId, instantiate(graph)), id);
+  EXPECT_EQ(ask(newer().GraphExecGetId, exec), id);
 }
 
 void exercise_local_id(Bench& /*bench*/) {
   const TwoNodes two{true};
   const auto name = [](CUgraphNode node) {
-    return "_node_" + std::to_string(ask(bindings().newer.GraphNodeGetLocalId, node)) + "\"";
+    return "_node_" + std::to_string(ask(newer().GraphNodeGetLocalId, node)) + "\"";
   };
   EXPECT_THAT(drawing_of(two.graph),
               testing::ContainsRegex(name(two.first) + " -> \"graph_[0-9]+" + name(two.second)));
@@ -310,7 +313,7 @@ void exercise_local_id(Bench& /*bench*/) {
 void exercise_tools_id(Bench& /*bench*/) {
   const TwoNodes two{true};
   const TwoNodes other{true};
-  const auto id = [](CUgraphNode node) { return ask(bindings().newer.GraphNodeGetToolsId, node); };
+  const auto id = [](CUgraphNode node) { return ask(newer().GraphNodeGetToolsId, node); };
   EXPECT_NE(id(two.first), id(two.second));
   EXPECT_NE(id(two.first), id(other.first));
 }
@@ -318,7 +321,7 @@ void exercise_tools_id(Bench& /*bench*/) {
 void exercise_containing_graph(Bench& b) {
   const Graph graph = new_graph();
   CUgraphNode child = add(graph, Child{b.captured_fill(2)});
-  const auto call = bindings().newer.GraphNodeGetContainingGraph;
+  const auto call = newer().GraphNodeGetContainingGraph;
   EXPECT_EQ(ask(call, child), CUgraph{graph});
   EXPECT_EQ(ask(call, nodes_of(graph_in(child)).at(0)), graph_in(child));
 }

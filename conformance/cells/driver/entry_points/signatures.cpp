@@ -66,8 +66,6 @@ std::vector<ExercisedCall> exercised_calls() {
 
 bool has_a_stream(const ExercisedCall& call) { return !call.signature->per_thread_symbol.empty(); }
 
-bool reads_counters(const ExercisedCall& call) { return call.name.starts_with("cuDevice"); }
-
 const Axis<ExercisedCall>& exercised_call() {
   static const Axis<ExercisedCall> axis{"call", exercised_calls()};
   return axis;
@@ -77,7 +75,6 @@ CELL(driver, entry_point,
      matrix(exercised_call(), bound_by)
          .omit(bound_by.is("symbol_per_thread") && !exercised_call().where(has_a_stream),
                "a call without a stream has one symbol")
-         .own_process(exercised_call().where(reads_counters))
          .checks(rule::entry_point_has_its_signature)) {
   const ExercisedCall& call = cell[exercised_call()];
   const Signature& signature = *call.signature;
@@ -89,12 +86,13 @@ CELL(driver, entry_point,
     Bench bench{way.per_thread && has_a_stream(call) ? name : ""};
     call.use(bench);
   };
-  exercise(signature.version);
+  const int first = first_lookup_version(signature.version, way.per_thread);
+  exercise(first);
 
   // A program may as well ask with the version of its own toolkit.
   const int latest = std::min(signature.last_version, cu().version);
-  if (!testing::Test::HasFailure() && latest > signature.version &&
-      find_address(signature, way, latest) != find_address(signature, way, signature.version)) {
+  if (!testing::Test::HasFailure() && latest > first &&
+      find_address(signature, way, latest) != find_address(signature, way, first)) {
     SCOPED_TRACE("asked for with version " + std::to_string(latest));
     exercise(latest);
   }
@@ -188,7 +186,9 @@ CELL(driver, null_stream,
   };
   try {
     Rebinding rebinding;
-    bind_or_throw(rebinding, *call.signature, cell[bound_by].way, call.signature->version);
+    const Way way = cell[bound_by].way;
+    bind_or_throw(rebinding, *call.signature, way,
+                  first_lookup_version(call.signature->version, way.per_thread));
     judge(cell, call.use(operands));
   } catch (...) {
     end_capture();

@@ -152,6 +152,11 @@ void exercise_whole_update(Bench& b) {
   issue(b.fill(3), b.stream());
   issue(b.fill(4), b.stream());
   EXPECT_RESULT(cu().GraphExecUpdate(exec, end_on(b), &info), CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE);
+  // cuda.h gives the reasons only for the current signature. In the older one, NVIDIA's driver
+  // calls an added node "not supported".
+  if (bindings().rebound->version < 12000 &&
+      info.result == CU_GRAPH_EXEC_UPDATE_ERROR_NOT_SUPPORTED)
+    return;
   EXPECT_EQ(info.result, CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED);
 }
 

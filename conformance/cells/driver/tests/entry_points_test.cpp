@@ -15,7 +15,6 @@
 #include <string>
 
 #include "binding/binding.hpp"
-#include "binding/ways.hpp"
 #include "harness/cell_run.hpp"
 
 namespace {
@@ -68,24 +67,13 @@ void watch_calls() {
 #undef GRAPHLET_ENTRY_POINT
   graphlet::use_driver(layer);
 
-  // Calls that are newer than the table do not pass through it, so they are wrapped as they are
-  // found.
-  static cts::NewerCalls found;
-  static const auto find_unwatched = cts::find_address;
-  cts::find_address = [](const cts::Signature& signature, cts::Way way, int wanted) {
-    void* const address = find_unwatched(signature, way, wanted);
-#define CTS_NEWER_CALL(call, version, ...)                        \
-  if (signature.name == "cu" #call && address != nullptr) {       \
-    found.call = reinterpret_cast<decltype(found.call)>(address); \
-    const decltype(found.call) watched = [](auto... arguments) {  \
-      return watch_call("cu" #call, found.call(arguments...));    \
-    };                                                            \
-    return reinterpret_cast<void*>(watched);                      \
-  }
+  static const cts::NewerCalls unwatched = cts::newer();
+#define CTS_NEWER_CALL(name, version, ...)                       \
+  cts::newer().name = [](auto... arguments) {                    \
+    return watch_call("cu" #name, unwatched.name(arguments...)); \
+  };
 #include "binding/newer_calls.inc"
 #undef CTS_NEWER_CALL
-    return address;
-  };
 }
 
 /// Whether the driver is right is for graphlet-cts to say.
