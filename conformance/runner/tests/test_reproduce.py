@@ -35,6 +35,7 @@ def reproduce(cts, defect, *options):
     [
         ("refuses", "Seen: CUDA_ERROR_OUT_OF_MEMORY", 1),
         ("segfault", "Seen: it died of SIGSEGV in cuMemAlloc", -signal.SIGSEGV),
+        ("exit", "Seen: it exited with status 0 in cuMemAlloc", 1),
     ],
 )
 def test_the_program_fails_as_the_cell_did(cts, defect, seen, status):

@@ -87,6 +87,7 @@ struct Thread {
 };
 )"},
       {"usleep(", {"unistd.h"}, ""},
+      {"alarm(", {"unistd.h"}, ""},
       {"memset(", {"cstring"}, ""},
       {"memcpy(", {"cstring"}, ""},
       {"align_val_t", {"new"}, ""},
