@@ -1,5 +1,6 @@
 #include "runner/execution/record_job.hpp"
 
+#include <dlfcn.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -20,6 +21,7 @@ namespace {
 enum RecordReply : char {
   real_driver = 'D',
   simulated_driver = 'R',
+  exported_symbols = 'X',
   recorded_entry = 'E',
   first_failure = 'F',
   skip_reason = 'S',
@@ -45,6 +47,7 @@ void record_here(const RecordOptions& options) {
   const StartedDriver driver = start_driver(options.driver);
   const reference::Control reference{graphlet::driver().library};
   reply_with(reference ? simulated_driver : real_driver, describe(driver.info));
+  if (dlsym(graphlet::driver().scope, "cuGraphCreate") != nullptr) reply_with(exported_symbols, "");
   trace_driver_calls(call_trace_descriptor);
   trace::record_driver_calls(
       driver.context, [](const trace::Entry& entry) { reply_with(recorded_entry, packed(entry)); });
@@ -65,16 +68,17 @@ void record_here(const RecordOptions& options) {
 
 Recorded record_apart(const RecordOptions& options) {
   Recorded recorded;
-  recorded.end = run_job([&] { record_here(options); }, options.timeout,
-                         [&](std::string_view message) {
-                           const std::string_view text = message.substr(1);
-                           if (message[0] == recorded_entry)
-                             return recorded.recording.add(unpacked<trace::Entry>(text));
-                           recorded.simulated |= message[0] == simulated_driver;
-                           (message[0] == first_failure ? recorded.failure
-                            : message[0] == skip_reason ? recorded.skipped
-                                                        : recorded.driver) = text;
-                         });
+  const auto take = [&](std::string_view message) {
+    const char kind = message[0];
+    const std::string_view text = message.substr(1);
+    if (kind == recorded_entry) recorded.recording.add(unpacked<trace::Entry>(text));
+    if (kind == real_driver || kind == simulated_driver) recorded.driver = text;
+    if (kind == first_failure) recorded.failure = text;
+    if (kind == skip_reason) recorded.skipped = text;
+    recorded.simulated |= kind == simulated_driver;
+    recorded.has_symbols |= kind == exported_symbols;
+  };
+  recorded.end = run_job([&] { record_here(options); }, options.timeout, take);
   return recorded;
 }
 

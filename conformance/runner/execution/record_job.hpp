@@ -21,10 +21,11 @@ struct RecordOptions {
 
 struct Recorded {
   trace::Recording recording;
-  std::string driver;      ///< In a few words.
-  bool simulated = false;  ///< It is the reference or a layer of it, with no device to harm.
-  std::string failure;     ///< The first, or empty.
-  std::string skipped;     ///< Why the cell did not run, or empty.
+  std::string driver;        ///< In a few words.
+  bool simulated = false;    ///< It is the reference or a layer of it, with no device to harm.
+  bool has_symbols = false;  ///< It exports its entry points.
+  std::string failure;       ///< The first, or empty.
+  std::string skipped;       ///< Why the cell did not run, or empty.
   JobEnd end;
 };
 

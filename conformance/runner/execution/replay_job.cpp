@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
+#include <chrono>
 #include <cstdlib>
 #include <graphlet/driver.hpp>
 #include <stdexcept>
@@ -94,7 +95,8 @@ Replayed replay_apart(const trace::Program& program, const ReplayOptions& option
   const auto work = [&] {
     (options.variant < 0 ? replay_on_tested : replay_on_reference)(program, options);
   };
-  Replayed replayed{.rounds = std::vector<trace::Observations>(1)};
+  const auto start = std::chrono::steady_clock::now();
+  Replayed replayed;
   replayed.end = run_job(work, options.timeout, [&](std::string_view message) {
     auto [seen, misuses] = unpacked<ReplayReply>(message);
     replayed.misuses = misuses;
@@ -103,6 +105,8 @@ Replayed replay_apart(const trace::Program& program, const ReplayOptions& option
     const std::size_t step = seen.step;
     replayed.rounds.back()[step] = std::move(seen);
   });
+  replayed.seconds =
+      std::chrono::duration<double>{std::chrono::steady_clock::now() - start}.count();
   return replayed;
 }
 

@@ -22,8 +22,9 @@ struct ReplayOptions {
 };
 
 struct Replayed {
-  std::vector<trace::Observations> rounds;
+  std::vector<trace::Observations> rounds = std::vector<trace::Observations>(1);
   JobEnd end;
+  double seconds = 0;
   std::size_t misuses = 0;  ///< As the reference driver counts them.
   bool faulted = false;     ///< A call reported that the device has faulted.
 };

@@ -2,19 +2,10 @@
 // driver replay the same calls, and the program checks one thing in which they differ.
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "runner/execution/record_job.hpp"
-#include "runner/trace/difference.hpp"
+#include "runner/execution/trials.hpp"
 
 namespace cts {
-
-struct Reproduction {
-  trace::Program program;
-  trace::Difference difference;
-  std::vector<std::string> remarks;  ///< What its reader should know, in sentences.
-};
 
 /// Shrinks for at most `time_limit` seconds. Throws, with the reason, if no program shows it.
 [[nodiscard]] Reproduction find_reproduction(const Recorded& recorded, const RecordOptions& options,

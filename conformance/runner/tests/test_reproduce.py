@@ -56,6 +56,7 @@ def test_a_real_device_is_harmed_only_once(cts, defect, seen):
     assert seen in done.stdout
     assert Path("went_wrong").read_text() == "!"
     assert "The device faulted or hung" in compiled()
+    assert status_on_broken(cts, "") == 0
 
 
 def test_text_from_the_driver_stays_a_comment(cts):

@@ -83,6 +83,11 @@ bool Step::is_getter() const {
          function == "cuGraphDebugDotPrint";
 }
 
+bool Step::is_update() const {
+  return function == "cuGraphExecUpdate" ||
+         (function.starts_with("cuGraphExec") && function.find("NodeSet") != std::string::npos);
+}
+
 bool Step::gives_old_handles() const {
   return is_getter() || function == "cuStreamEndCapture" || function == "cuCtxPopCurrent";
 }

@@ -132,6 +132,8 @@ struct Step {
   [[nodiscard]] bool is_query() const;
   /// Whether it only reads the driver's state.
   [[nodiscard]] bool is_getter() const;
+  /// Whether it changes the work of an executable graph.
+  [[nodiscard]] bool is_update() const;
   /// Whether the handles that it gives out may have been given out before.
   [[nodiscard]] bool gives_old_handles() const;
   /// Whether, once it has succeeded, the host may read what earlier work wrote.

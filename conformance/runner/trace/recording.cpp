@@ -148,6 +148,10 @@ std::vector<std::string> Recording::obstacles() const {
   return found;
 }
 
+bool Recording::has_device_fault() const {
+  return std::ranges::any_of(steps_, is_device_fault, &Step::result);
+}
+
 Program with_aliases_joined(const Program& program, const Observations& right) {
   const std::vector<Object>& objects = *program.objects;
   std::map<ObjectId, ObjectId> old_names;

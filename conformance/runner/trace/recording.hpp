@@ -23,6 +23,8 @@ class Recording {
   /// What program() has left out, as "cuX takes a semaphore from outside CUDA".
   [[nodiscard]] std::vector<std::string> obstacles() const;
 
+  [[nodiscard]] bool has_device_fault() const;
+
  private:
   std::vector<Object> objects_;
   std::vector<Step> steps_;  ///< Each at its id less one.

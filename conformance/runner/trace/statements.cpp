@@ -308,9 +308,10 @@ void StatementWriter::write_call(const Step& step) {
     const bool exits = difference_->ending.starts_with("exited");
     if (difference_->ending == "hung") lines_.emplace_back("alarm(10);  // Ends a hang.");
     if (exits) {
-      lines_.insert(lines_.end(), {"static bool in_call;",
-                                   "atexit([] { if (in_call) _Exit(1); });  // The driver calls exit().",
-                                   "in_call = true;"});
+      lines_.insert(lines_.end(),
+                    {"static bool in_call;",
+                     "atexit([] { if (in_call) _Exit(1); });  // The driver calls exit().",
+                     "in_call = true;"});
     }
     lines_.push_back(call + ";");
     if (exits) lines_.emplace_back("in_call = false;");
