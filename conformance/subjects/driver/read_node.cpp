@@ -11,7 +11,7 @@ namespace {
 /// Calls a typed getter, whose struct begins the generic one of its kind.
 template <class Typed, class Generic>
 void get_typed(CUresult (*getter)(CUgraphNode, Typed*), CUgraphNode node, Generic& into) {
-  static_assert(sizeof(Typed) <= sizeof into);
+  static_assert(sizeof(Typed) <= sizeof into);  // NOLINT(bugprone-sizeof-expression): as below
   Typed read{};
   graphlet::check(getter(node, &read), "read a node's parameters");
   std::memcpy(&into, &read, sizeof read);  // NOLINT(bugprone-sizeof-expression): may be a handle

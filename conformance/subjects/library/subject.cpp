@@ -1,6 +1,7 @@
 #include "subjects/library/subject.hpp"
 
 #include <algorithm>
+#include <tuple>
 
 #include "harness/fixture.hpp"
 #include "subjects/library/params.hpp"
@@ -101,7 +102,7 @@ class LibrarySubject final : public Subject {
       for (const auto& [node, position] : followers) *node = {};
     }
     GraphHandle adopted = graph_handle(gl::Graph::adopt(device(), raw));
-    static_cast<void>(owner.release());
+    std::ignore = owner.release();
     lead(followers, view(adopted).nodes());
     return adopted;
   }
