@@ -109,6 +109,17 @@ foreach name, older : {'cuda-12.4-turing': ['12040', '75']}
   )
 endforeach
 
+# `./run conformance --subject cuda-core` installs the pinned cuda.core that this needs.
+test(
+  'cuda-core',
+  if_present,
+  args: ['pytest,cuda-core', pytest, files('subjects/cuda_core/tests/test_subject.py')],
+  env: {'BUILD': meson.project_build_root(), 'GRAPHLET_PYTHON': meson.project_source_root() / '.cuda-core/bin/python'},
+  depends: [graphlet_cts, reference_driver, reference_drop_in, faulty_drop_in],
+  suite: ['conformance', 'reference'],
+  timeout: 600,
+)
+
 test(
   'docs.update-rules',
   find_program('../scripts/check-update-rules'),

@@ -4,6 +4,7 @@
 
 scripts=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 may_install=true
+pinned_python=${scripts%/*}/.cuda-core/bin/python
 
 # A job runs without the needs that end in "?". They are installed along with any others, but
 # never cost a trip to the network of their own.
@@ -28,6 +29,7 @@ declare -A packages=(
   [gmock]=libgmock-dev
   [gtest]=libgtest-dev
   [json]=nlohmann-json3-dev
+  [libpython]=libpython3-dev
   [lcov]=lcov
   [meson]=meson
   [ninja]=ninja-build
@@ -60,6 +62,11 @@ has_library() {
 END
 }
 
+has_libpython='import os, sys, sysconfig as s
+sys.exit(not os.path.exists("%s/libpython%s.so" % tuple(s.get_config_vars("LIBDIR", "LDVERSION"))))'
+
+has_cuda_core() { "$1" -c 'import importlib.util as u; assert u.find_spec("cuda.core")' 2>/dev/null; }
+
 is_present() {
   case $1 in
     benchmark) has_library benchmark benchmark/benchmark.h ;;
@@ -68,9 +75,11 @@ is_present() {
     clang-sanitizers) clang++-19 -fsanitize=address -xc++ - -o /dev/null <<<'int main() {}' 2>/dev/null ;;
     cli11) has_library CLI11 CLI/CLI.hpp ;;
     compiler) has_program g++ ;;  # nvcc needs it, whatever CXX is
+    cuda-core) has_cuda_core "$pinned_python" ;;
     fmt) has_library fmt fmt/core.h ;;
     gmock | gtest) has_library "$1" "$1/$1.h" ;;
     json) has_library nlohmann_json nlohmann/json.hpp ;;
+    libpython) "$scripts/python" venv,ensurepip -c "$has_libpython" ;;
     pages) "$scripts/python" jinja2,pygments -c '' ;;
     pip) "$scripts/python" pip -c '' ;;
     pytest) "$scripts/python" pytest,jinja2,pygments -c '' ;;
@@ -128,3 +137,18 @@ provide() {
   if ((${#required[@]} > 0)); then install_packages "${required[@]}" "${optional[@]}"; fi
   if $fetch_toolkit; then "$scripts/fetch-toolkit" || die "could not fetch the CUDA toolkit"; fi
 }
+
+# Makes sure that .cuda-core/ is a virtual environment with the pinned cuda.core, or exits 2.
+provide_pinned_cuda_core() {
+  local pins=$scripts/../conformance/subjects/cuda_core/requirements.txt folder=${pinned_python%/bin/*}
+  if is_present cuda-core && [[ $(<"$pins") == "$(cat "$folder/installed.txt" 2>/dev/null)" ]]; then return; fi
+  say "missing: cuda.core"
+  $may_install || die "nothing was installed, because of --no-install"
+  provide venv libpython
+  "$scripts/python" venv,ensurepip -m venv "$folder" || die "could not make $folder"
+  "$pinned_python" -m pip install --quiet --requirement "$pins" >&2 || die "could not install cuda.core"
+  cat "$pins" >"$folder/installed.txt"
+}
+
+# Whether the user has named a Python, or python3 has cuda.core.
+has_own_cuda_core() { [[ -n ${GRAPHLET_PYTHON:-} ]] || has_cuda_core python3; }

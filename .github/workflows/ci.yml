@@ -74,6 +74,8 @@ jobs:
           meson install -C build --quiet
           tar -czf build/graphlet.tar.gz -C build graphlet
       - run: meson test -C build --setup gpu --suite gpu --print-errorlogs
+      - if: ${{ !cancelled() && matrix.shard == 1 }}
+        run: ./run conformance --subject cuda-core --driver cuda --out build/reports/cuda-core
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v7
         with:

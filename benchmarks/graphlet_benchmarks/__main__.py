@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from .cuda_core import add_cuda_core
 from .page import write_page
 from .results import UnusableError, read_run
 from .targets import Verdict, judge
@@ -28,6 +29,7 @@ def measure(build: Path, output: Path) -> int:
     command = [str(build / "benchmarks/graphlet-bench"), f"--benchmark_out={partial}"]
     finished = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
     if finished.returncode == 0:
+        add_cuda_core(partial)
         partial.replace(output)
         return 0
     failures = (line for line in finished.stdout.splitlines(True) if "ERROR OCCURRED" in line)
@@ -49,6 +51,9 @@ def report(source: Path, folder: Path) -> list[Verdict]:
     for v in verdicts:
         outcome = "met" if v.met else f"MISSED in {v.case}"
         print(f"{v.name:<21}{v.ratio:>8.2f}x   {v.goal:<22}{outcome}")
+    for case, time in run.cuda_core.items():
+        ratio = time.median / run.results[case].best_raw
+        print(f"{'cuda.core':<21}{ratio:>8.2f}x   {case.route}, {case.nodes:,} kernels")
     print(f"Report: {folder / 'index.html'}")
     return verdicts
 

@@ -79,6 +79,8 @@ def write_page(run: Run, verdicts: list[Verdict], folder: Path) -> None:
     page = templates.get_template("index.html").render(
         context=run.context,
         results=results,
+        cuda_core_version=run.cuda_core_version,
+        cuda_core=[(case, results[case], time) for case, time in run.cuda_core.items()],
         verdicts=verdicts,
         route_plots=route_plots,
         change_plots=[update_by_changes(results, work, 1000) for work in works],

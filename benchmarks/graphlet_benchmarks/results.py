@@ -64,6 +64,9 @@ class Results(dict[Case, Result]):
 class Run:
     context: dict[str, Any]
     results: Results
+    cuda_core_version: str = ""
+    cuda_core: dict[Case, Spread] = field(default_factory=dict)
+    """Its host times. They stand apart from the results, so that no target counts them."""
 
 
 def parse_benchmark(entry: dict[str, Any]) -> tuple[Case, Result]:
@@ -84,7 +87,11 @@ def parse_benchmark(entry: dict[str, Any]) -> tuple[Case, Result]:
 def read_run(path: Path) -> Run:
     try:
         document = json.loads(path.read_bytes())
-        return Run(document["context"], Results(map(parse_benchmark, document["benchmarks"])))
+        run = Run(document["context"], Results(map(parse_benchmark, document["benchmarks"])))
+        if python := document.get("cuda_core"):
+            run.cuda_core_version = python["version"]
+            run.cuda_core = {Case(*e["case"]): Spread(*e["host"]) for e in python["benchmarks"]}
+        return run
     except OSError as error:
         raise UnusableError(f"cannot read {path}: {error.strerror}") from error
     except (ValueError, KeyError, TypeError) as error:

@@ -16,6 +16,7 @@ from graphlet_benchmarks.crossovers import (  # noqa: E402
     launches_to_pay_back,
     whole_update_pays_from,
 )
+from graphlet_benchmarks.cuda_core import add_cuda_core  # noqa: E402
 from graphlet_benchmarks.page import duration  # noqa: E402
 from graphlet_benchmarks.results import Case, Spread, parse_benchmark, read_run  # noqa: E402
 from graphlet_benchmarks.targets import judge  # noqa: E402
@@ -115,6 +116,27 @@ def test_a_missed_target_fails_only_the_check(run, name, case, medians, ratio):
     missed = {name: entry["ratio"] for name, entry in run.ratios().items() if not entry["met"]}
     assert missed == {name: pytest.approx(ratio)}
     assert (run.reports / "index.html").read_text().count("✗ missed") == 1
+
+
+def test_cuda_core_is_shown_beside_the_library_and_counts_for_no_target(run):
+    assert run.report().returncode == 0
+    assert "cuda.core was not timed" in (run.reports / "index.html").read_text()
+    ratios = run.ratios()
+
+    times = [{"case": ["recapture", 100, 100], "host": [1, 2, 3]}]
+    run.document["cuda_core"] = {"version": "<9.9>", "benchmarks": times}
+    assert "0.20x   recapture, 100 kernels" in run.report("--check").stdout
+    page = (run.reports / "index.html").read_text()
+    assert "cuda.core &lt;9.9&gt;" in page
+    assert "0.20x" in page
+    assert run.ratios() == ratios
+
+
+def test_a_run_without_cuda_core_is_kept_as_it_is(run, monkeypatch, capsys):
+    monkeypatch.setenv("GRAPHLET_PYTHON", "false")
+    add_cuda_core(saved := run.save())
+    assert json.loads(saved.read_text()) == run.document
+    assert "cuda.core is not timed" in capsys.readouterr().err
 
 
 def test_contests_are_measured_against_the_limits_that_they_are_judged_by(run):

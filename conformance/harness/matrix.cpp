@@ -117,7 +117,7 @@ Matrix Matrix::pairwise(const Predicate& which) const { return with({Effect::thi
 
 Matrix Matrix::also_across(const AnyAxis& axis) const {
   Matrix result = *this;
-  result.also_across_ = &axis;
+  result.also_across_.push_back(&axis);
   return result;
 }
 
@@ -226,9 +226,10 @@ std::vector<Cell> Matrix::cells() const {
   if (axes_.size() > 2 && std::ranges::count(clauses_, Effect::thin, &Clause::effect) != 0) {
     result = cover_pairs(std::move(result));
   }
-  if (also_across_ != nullptr) {
+  for (const AnyAxis* axis : also_across_) {
     Matrix wider = *this;
-    wider.axes_.push_back(std::exchange(wider.also_across_, nullptr));
+    wider.axes_.push_back(axis);
+    wider.also_across_.clear();
     std::ranges::move(wider.cells(), std::back_inserter(result));
   }
   return result;

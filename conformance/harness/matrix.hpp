@@ -171,7 +171,7 @@ class Matrix {
   [[nodiscard]] Matrix pairwise(const Predicate& which = always()) const;
 
   /// These cells, and then each again for every value of `axis`, which becomes its last. Clauses
-  /// apply to both sets, and pairs are covered in each.
+  /// apply to all such sets, and pairs are covered in each.
   [[nodiscard]] Matrix also_across(const AnyAxis& axis) const;
 
   /// Throws if there are none, or if a predicate names an unknown entry.
@@ -197,7 +197,7 @@ class Matrix {
 
   std::vector<const AnyAxis*> axes_;
   std::vector<Clause> clauses_;
-  const AnyAxis* also_across_ = nullptr;
+  std::vector<const AnyAxis*> also_across_;
 };
 
 /// The product of `axes`; with none, a single cell.

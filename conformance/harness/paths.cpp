@@ -148,14 +148,24 @@ template <Branching Type, unsigned Value, std::size_t Branch, Path::Via How>
 Built in_branch(const Script& script) {
   constexpr bool loops = Type == Branching::while_loop;
   Subject& subject = script.subject;
-  return around(script, [&](Adder& outer) {
+  const auto branch = [&](Recorder& outer) {
     const ConditionHandle condition = subject.new_condition(outer.graph(), Value);
     Adder body{subject, subject.body(outer.add(op::conditional(condition, Type)), Branch)};
     Targets targets =
         How == Path::Via::capture ? capture_work(body, script, loops) : script.work(body);
     if (loops) body.add(op::Kernel{"set_condition", {condition, zero_words(subject)}});
     return targets;
+  };
+  if (How != Path::Via::capture || !subject.supports(Feature::nested_capture)) {
+    return around(script, branch);
+  }
+  if (loops) zero_words(subject);  // A capture would forbid its first call.
+  Built built;
+  built.graph = subject.capture({.find_nodes = script.find_nodes}, [&](const auto& capture) {
+    Capturer outer{subject, capture};
+    built = {between_ends(outer, script, [&] { return branch(outer); })};
   });
+  return built;
 }
 
 using enum Path::Via;

@@ -1,5 +1,6 @@
-// A subject is what a cell puts its work through: the library, or the bare driver. Each lives in a
-// folder of subjects/. Whatever a subject or the driver under it refuses throws graphlet::Error.
+// A subject is what a cell puts its work through: the library, the bare driver or a Python
+// library. Each lives in a folder of subjects/. Whatever a subject or the driver under it refuses
+// throws graphlet::Error.
 #pragma once
 
 #include <cuda.h>
@@ -9,6 +10,7 @@
 #include <functional>
 #include <graphlet/executable.hpp>
 #include <optional>
+#include <stdexcept>
 
 #include "harness/op.hpp"
 
@@ -16,10 +18,23 @@ namespace cts {
 
 /// What a graph library adds to the driver. Cells check each where a subject has it.
 enum class Feature : std::uint8_t {
-  reasons,    ///< A refusal says why.
-  guards,     ///< It refuses what the driver would accept and get wrong.
-  ownership,  ///< Graphs, executables and launches keep alive what they use.
+  reasons,         ///< A refusal says why.
+  guards,          ///< It refuses what the driver would accept and get wrong.
+  ownership,       ///< Graphs, executables and launches keep alive what they use.
+  nested_capture,  ///< It captures a branch only within a capture of the graph around it.
 };
+
+/// The subject's API has no way to do this, so the cell is skipped.
+struct Inexpressible : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// The subject has failed by itself, and passes on no error of the driver's.
+struct LibraryFailure : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+struct Storage;
 
 /// One of a subject's streams.
 enum class Lane : std::uint8_t { main, side, per_thread };
@@ -109,6 +124,13 @@ class Subject {
                                   gl::Route route) = 0;
   virtual void set_enabled(const ExecHandle& exec, const NodeHandle& node, bool enabled) = 0;
   [[nodiscard]] virtual bool enabled(const ExecHandle& exec, const NodeHandle& node) = 0;
+
+  // What a workload does to memory, for a subject that writes the cell down as a script.
+
+  virtual void note_region(const Storage& /*storage*/, gl::Memory /*memory*/) {}
+  virtual void note_fill(const Storage& /*storage*/, const void* /*bytes*/) {}
+  virtual void note_wrong_byte(const Storage& /*storage*/, std::size_t /*offset*/,
+                               unsigned /*expected*/) {}
 };
 
 }  // namespace cts

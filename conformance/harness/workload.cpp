@@ -43,6 +43,7 @@ Workload::Workload(const Setup& setup, int dimensions)
   dst_[0] = region(setup.dst, nullptr);
   src_[1] = region(setup.changed_src, src_[0]);
   dst_[1] = region(setup.changed_dst, dst_[0]);
+  for (const Region& each : regions_) subject_->note_region(each.storage(), each.memory());
 }
 
 void Workload::allocate_in_graph(Recorder& recorder) {
@@ -84,7 +85,10 @@ void Workload::refill() {
   CUstream stream = subject_->stream(Lane::main);
   for (const Region& region : regions_) expected_[&region] = noise(++fills_);
   set_inputs(expected_);
-  for (const Region& region : regions_) region.storage().write(expected_[&region].data(), stream);
+  for (const Region& region : regions_) {
+    region.storage().write(expected_[&region].data(), stream);
+    subject_->note_fill(region.storage(), expected_[&region].data());
+  }
   wait_for(stream);
 }
 
@@ -113,6 +117,7 @@ testing::AssertionResult Workload::matches_model() {
     const Bytes& expected = expected_.at(&region);
     if (std::memcmp(actual.data(), expected.data(), layout::size) == 0) continue;
     const auto [wrong, right] = std::ranges::mismatch(actual, expected);
+    subject_->note_wrong_byte(region.storage(), wrong - actual.begin(), *right);
     const bool source = &region == src_[0] || &region == src_[1];
     return testing::AssertionFailure() << fmt::format(
                "byte {} of the {}{} ({} memory) is {:#04x}, not {:#04x}", wrong - actual.begin(),

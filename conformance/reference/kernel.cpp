@@ -189,6 +189,14 @@ OperationPtr make_kernel(const CUDA_KERNEL_NODE_PARAMS_v3& params, const Operati
   return call;
 }
 
+ENTRY_POINT(OccupancyMaxActiveBlocksPerMultiprocessor, 6050, int* blocks, CUfunction function,
+            int threads, std::size_t /*shared_bytes*/) {
+  if (Kernel::peek(reinterpret_cast<CUkernel>(function)) == nullptr) Function::find(function);
+  require(threads > 0, "the block is empty");
+  at(blocks) =
+      std::min<int>(max_blocks_per_multiprocessor, max_threads_per_multiprocessor / threads);
+}
+
 ENTRY_POINT(LaunchKernelEx, 11060, const CUlaunchConfig* config, CUfunction function, void** each,
             void** extra) {
   Stream& stream = Stream::use(at(config).hStream);

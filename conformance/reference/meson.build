@@ -1,6 +1,7 @@
 # It includes and links nothing of lib/ or the harness, or it would agree with their mistakes.
 reference_objects = static_library(
   'reference',
+  'absent_features.cpp',
   'allocation.cpp',
   'api.cpp',
   'array.cpp',

@@ -59,6 +59,12 @@ void read_pointer_attribute(CUpointer_attribute attribute, void* result, CUdevic
 
 }  // namespace
 
+ENTRY_POINT(PointerGetAttribute, 4000, void* result, CUpointer_attribute attribute,
+            CUdeviceptr address) {
+  require(known_block(address) != nullptr, "CUDA does not know that address");
+  read_pointer_attribute(attribute, result, address);
+}
+
 ENTRY_POINT(PointerGetAttributes, 7000, unsigned count, CUpointer_attribute* attributes,
             void** results, CUdeviceptr address) {
   require(count > 0 && attributes != nullptr && results != nullptr, "no attributes are asked for");

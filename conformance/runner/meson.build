@@ -45,6 +45,7 @@ runner_dep = declare_dependency(
     'commands/patience.cpp',
     'commands/random_command.cpp',
     'commands/reproduce_command.cpp',
+    'commands/reproduce_script.cpp',
     'commands/run.cpp',
     'execution/batch.cpp',
     'execution/diagnosis.cpp',

@@ -15,8 +15,8 @@ def ready(machine):
     return machine
 
 
-def run(machine, *arguments):
-    return machine.run("run", *arguments, CUDA_PATH=str(machine.cuda))
+def run(machine, *arguments, **env):
+    return machine.run("run", *arguments, CUDA_PATH=str(machine.cuda), **env)
 
 
 def without_library(machine, *names):
@@ -128,6 +128,20 @@ def test_a_toolkit_is_fetched_only_with_leave(ready):
     assert ready.calls("fetch-toolkit") == []
     assert run(ready, "conformance").returncode == 0
     assert len(ready.calls("fetch-toolkit")) == 1
+
+
+def test_cuda_core_is_installed_only_with_leave_and_never_over_the_users_own(ready):
+    pins = ready.checkout / "conformance/subjects/cuda_core/requirements.txt"
+    pins.parent.mkdir(parents=True)
+    pins.write_text("cuda-core==1\n")
+    ready.program("python3", 'case "$*" in *cuda.core*) exit 1;; esac')
+    ready.program("python", folder=ready.checkout / ".cuda-core/bin")
+    subject = ["conformance", "--subject", "cuda-core"]
+
+    assert run(ready, *subject, GRAPHLET_PYTHON="mine").returncode == 0
+    assert "missing: cuda.core" in run(ready, *subject, "--no-install").stderr
+    assert run(ready, *subject).returncode == run(ready, *subject).returncode == 0
+    assert len([call for call in ready.calls("python") if "pip install" in call]) == 1
 
 
 @pytest.mark.parametrize(("arguments", "status"), [([], 2), (["tset"], 2), (["--help"], 0)])

@@ -47,6 +47,7 @@ Predicate same_type() {
 CELL(change, copy_memory,
      also_on_driver(matrix(tags, sides, axis::from, axis::to, others, axis::route))
          .omit(on_driver() && axis::route.is("cheapest"), library_route)
+         .omit(via_python() && tags.is("unified"), "the library chooses the tag")
          .omit(on_driver() && when(faults_the_device),
                "it faults NVIDIA's device: see driver.memcpy_update_to_pageable")
          .omit(axis::route.is("patch"), "the driver sees a node update")

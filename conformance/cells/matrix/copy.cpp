@@ -28,7 +28,10 @@ Matrix possible_copies() {
 }
 
 /// For a test that sets the node's parameters, which both kinds of call can do.
-Matrix changed_copies() { return also_on_driver_by_path(possible_copies()); }
+Matrix changed_copies() {
+  return also_on_driver_by_path(possible_copies())
+      .pairwise(via_python() && either_side_is("array"));
+}
 
 /// Only cuMemcpy3DAsync copies between an array and anything but the host.
 Predicate has_one_stream_call() {

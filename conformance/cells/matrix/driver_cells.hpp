@@ -6,7 +6,8 @@
 
 namespace cts {
 
-/// `cells` through the library, and again on the bare driver by typed and by generic calls.
+/// `cells` through the library, again on the bare driver by typed and by generic calls, and
+/// again through each Python library.
 [[nodiscard]] Matrix also_on_driver(const Matrix& cells);
 /// The same for cells with a path. Paths that differ from another in one argument or one call are
 /// crossed pairwise there.

@@ -104,7 +104,7 @@ void replay(Workload& work, const Cell& cell) {
 void read_back(Workload& work, const Cell& cell) {
   const Built built = work.build(cell[axis::path]);
   EXPECT_TRUE(reads_back(work.subject(), as_recorded(built.target, cell)));
-  if (!cell.has(axis::via)) {
+  if (!on_driver()(cell)) {
     expect_printed(library::node(built.target.node), library::view(built.graph));
   }
 }
@@ -128,7 +128,7 @@ void edit(Workload& work, const Cell& cell) {
     }
     if (cell.is_open()) note("verdict", version == Version::changed ? "accepted" : "refused");
     // A layer may have a setter without its getter, so there the later executable must tell.
-    if (!on_driver()(cell)) {
+    if (!cell.has(axis::via)) {
       EXPECT_TRUE(reads_back(subject, as_recorded(by(version, built.edited(), changed), cell)));
     }
     EXPECT_TRUE(work.runs_as(Version::original, earlier))

@@ -21,6 +21,8 @@ Predicate reaches(NodeType::Reach reach) {
 /// The combinations that mean something, whether CUDA allows them or not.
 Matrix all_nodes() {
   return matrix(axis::node, axis::mem, axis::path)
+      .omit(via_python() && kind_is({Is::batch, Is::memcpy}) && !axis::mem.is("device", "managed"),
+            "no Python library has these nodes, so two types of memory show the skip")
       .omit(reaches(NodeType::Reach::none) && !axis::mem.is("device"),
             "memory type cannot affect it")
       .omit(reaches(NodeType::Reach::addressable) && !axis::mem.where(&MemoryType::addressable),

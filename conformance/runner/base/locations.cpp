@@ -22,6 +22,7 @@ Locations find_locations() {
     return {.program = program,
             .reference_driver = std::string{lines.at(1)},
             .expectations = sources / "expectations.txt",
+            .subjects = sources / "subjects",
             .reports = (folder / "../reports/conformance").lexically_normal(),
             .baselines = sources / "baselines"};
   }
@@ -31,6 +32,7 @@ Locations find_locations() {
   return {.program = program,
           .reference_driver = installed(GRAPHLET_BIN_TO_LIB, "libgraphlet-reference.so"),
           .expectations = installed(GRAPHLET_BIN_TO_DATA, "expectations.txt"),
+          .subjects = installed(GRAPHLET_BIN_TO_DATA, "subjects"),
           .reports = "graphlet-report",
           .baselines = "."};
 }

@@ -9,6 +9,7 @@ struct Locations {
   std::string program;
   std::string reference_driver;
   std::string expectations;
+  std::string subjects;   ///< The folder of the Python adapters.
   std::string reports;    ///< Where reports go by default.
   std::string baselines;  ///< Where baselines go by default.
 };

@@ -12,6 +12,7 @@
 #include "runner/execution/drivers.hpp"
 #include "runner/execution/executor.hpp"
 #include "runner/results/results.hpp"
+#include "subjects/subjects.hpp"
 
 namespace cts {
 namespace {
@@ -35,16 +36,18 @@ void fail_an_exit_inside_a_cell() {
 
 }  // namespace
 
-int run_in_process(const std::string& driver_choice, std::uint64_t seed, bool opt_in) {
+int run_in_process(const std::string& driver_choice, const std::string& subject, std::uint64_t seed,
+                   bool opt_in) {
   std::optional<Executor> executor;
   for (const CellSpec& cell : all_cells()) {
+    if (subject_of(cell.name) != subject) continue;
     const std::size_t dot = cell.name.find('.');
     register_case(cell.name.substr(0, dot), cell.name.substr(dot + 1), cell,
                   [&executor, &cell, opt_in] { run_alone_or_skip(*executor, cell, opt_in); });
   }
   if (GTEST_FLAG_GET(list_tests)) return RUN_ALL_TESTS();
 
-  const StartedDriver driver = start_driver(driver_choice);
+  const StartedDriver driver = start_driver(driver_choice, subject);
   executor.emplace(driver.context, seed);
   fmt::print("Running on {}\n", describe(driver.info));
   std::atexit(fail_an_exit_inside_a_cell);

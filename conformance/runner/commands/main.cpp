@@ -24,6 +24,7 @@
 #include "runner/reports/update_rules.hpp"
 #include "runner/results/baseline.hpp"
 #include "runner/results/results_file.hpp"
+#include "subjects/subjects.hpp"
 
 namespace cts {
 namespace {
@@ -34,6 +35,7 @@ constexpr const char* examples = R"(Examples:
   graphlet-cts run                                   the whole suite, on the GPU if there is one
   graphlet-cts run --filter '*dst=vmm*' --out vmm    some cells, with the report in vmm/
   graphlet-cts run --driver ./libmycuda.so           your own driver
+  graphlet-cts run --subject cuda-core               the matrix through NVIDIA's cuda.core
   graphlet-cts run --shard 1/2 --out a               half of the suite
   graphlet-cts merge a b --out all                   both halves as one report
   graphlet-cts compare old.json new.json             what a new driver changed
@@ -69,6 +71,7 @@ class CommandLine {
     app_.footer(examples);
     app_.require_subcommand(0, 1);
     add_cell_options(app_);
+    add_subject_option(app_);
     add_list();
     add_run();
     add_merge();
@@ -103,7 +106,8 @@ class CommandLine {
     theirs.push_back(nullptr);
     testing::InitGoogleTest(&count, theirs.data());
     if (count > 1) throw std::runtime_error{fmt::format("GoogleTest does not take {}", theirs[1])};
-    return action_ ? action_() : run_in_process(run_.driver, run_.seed, run_.opt_in);
+    return action_ ? action_()
+                   : run_in_process(run_.driver, run_.selection.subject, run_.seed, run_.opt_in);
   }
 
  private:
@@ -134,7 +138,20 @@ class CommandLine {
     command.add_flag("--opt-in", run_.opt_in, "Also run the cells that may fault the device");
   }
 
+  void add_subject_option(CLI::App& command) {
+    std::vector<std::string> names;
+    for (const SubjectType& type : axis::via_python.entries()) {
+      names.push_back(subject_of(fmt::format("via={}", type.name)));
+    }
+    command
+        .add_option("--subject", run_.selection.subject,
+                    "Only the cells of this Python library: " + joined(names, ", "))
+        ->transform(CLI::IsMember(names, CLI::ignore_case).description(""))
+        ->type_name("NAME");
+  }
+
   void add_selection_options(CLI::App& command) {
+    add_subject_option(command);
     Selection& selection = run_.selection;
     command
         .add_option("--filter", selection.filters, "Only these cells: GLOB[:GLOB][-GLOB[:GLOB]]")
@@ -331,10 +348,12 @@ class CommandLine {
   }
 
   void add_worker() {
-    CLI::App& worker =
-        add_command("worker", "", [this] { return run_worker(run_.driver, run_.seed); });
+    CLI::App& worker = add_command("worker", "", [this] {
+      return run_worker(run_.driver, run_.selection.subject, run_.seed);
+    });
     worker.group("");  // Hidden: only the supervisor starts one.
     add_cell_options(worker);
+    add_subject_option(worker);
   }
 
   CLI::App app_{"A conformance and regression suite for CUDA Graphs.", "graphlet-cts"};

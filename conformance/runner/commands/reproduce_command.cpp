@@ -10,8 +10,10 @@
 #include "random/print.hpp"
 #include "runner/base/files.hpp"
 #include "runner/base/text.hpp"
+#include "runner/commands/reproduce_script.hpp"
 #include "runner/execution/reproduction.hpp"
 #include "runner/trace/source.hpp"
+#include "subjects/subjects.hpp"
 
 namespace cts {
 namespace {
@@ -41,9 +43,6 @@ void check_cell(const ReproduceOptions& options) {
   }
   if (name.starts_with("driver.lookup_")) {
     throw std::runtime_error{"it calls cuGetProcAddress itself, and that call is not recorded"};
-  }
-  if (name.find("via=cuda_core") != std::string::npos) {
-    throw std::runtime_error{"it uses cuda.core, whose calls do not pass through the suite"};
   }
   std::string uses;
   for (const Capability need : cell->needs) {
@@ -94,6 +93,7 @@ std::string failure_of(const Recorded& recorded) {
 
 void write_reproduction(const ReproduceOptions& options, const std::string& name) {
   if (!options.run.cell.empty()) check_cell(options);
+  if (!subject_of(name).empty()) return write_script(options);
   const std::filesystem::path folder = options.out.empty() ? "repro" : options.out;
   prepare_folder(folder);
   const Recorded recorded = record_apart(options.run);

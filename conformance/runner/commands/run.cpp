@@ -18,6 +18,7 @@
 #include "runner/base/text.hpp"
 #include "runner/commands/patience.hpp"
 #include "runner/config.hpp"
+#include "runner/execution/drivers.hpp"
 #include "runner/execution/supervisor.hpp"
 #include "runner/reports/reports.hpp"
 #include "runner/reports/terminal.hpp"
@@ -68,6 +69,7 @@ std::string cell_options(const RunOptions& options, const DriverInfo& driver) {
 
 std::string command_for_one_cell(const RunOptions& options, const DriverInfo& driver) {
   std::string command = program_word() + " run --no-report " + cell_options(options, driver);
+  if (!driver.subject.empty()) command += " --subject " + driver.subject;
   if (options.timeout != RunOptions{}.timeout) {
     command += fmt::format(" --timeout {:g}", options.timeout);
   }
@@ -78,13 +80,13 @@ std::string command_for_one_cell(const RunOptions& options, const DriverInfo& dr
 
 /// Every selected cell starts as `missing`, so that results are whole however the run ends.
 Results blank_results(const RunOptions& options, const Selected& selected, DriverInfo driver) {
-  Results results{
-      .driver = std::move(driver),
-      .suite_version = GRAPHLET_VERSION,
-      .suite_hash = suite_hash(),
-      .filtered = selected.cells.size() + selected.other_shards.size() < all_cells().size(),
-      .shard = selected.shard,
-      .started = utc_now()};
+  Results results{.driver = std::move(driver),
+                  .suite_version = GRAPHLET_VERSION,
+                  .suite_hash = suite_hash(),
+                  .filtered = selected.cells.size() + selected.other_shards.size() <
+                              cells_of(options.selection.subject).size(),
+                  .shard = selected.shard,
+                  .started = utc_now()};
   results.command = command_for_one_cell(options, results.driver);
   results.reproduce = {program_word() + " reproduce",
                        cell_options(options, results.driver) + " --out repro"};
@@ -116,6 +118,10 @@ class SuiteRun : public Observer {
                                           fmt::format("--seed={}", options.seed)},
                      .timeout = options.timeout} {
     expectations_.read(locations().expectations);
+    if (const std::string& subject = options.selection.subject; !subject.empty()) {
+      supervision_.worker_arguments.push_back("--subject=" + subject);
+      expectations_.read(folder_of(subject) / "expectations.txt");
+    }
     for (const std::string& file : options.expectations) expectations_.read(file);
   }
 

@@ -78,10 +78,11 @@ void Batch::handle(const Record& record) {
   if (record.kind == Record::Kind::no_gpu || record.kind == Record::Kind::cannot_start) {
     no_gpu_ = record.kind == Record::Kind::no_gpu;
     start_failure_ = fields[0];
-  } else if (record.kind == Record::Kind::ready && fields.size() == 6) {
+  } else if (record.kind == Record::Kind::ready && fields.size() == 9) {
     take_output();
     driver_ = {fields[0], one_line(fields[1]), one_line(fields[2]),
-               fields[3], fields[4],           one_line(fields[5])};
+               fields[3], fields[4],           one_line(fields[5]),
+               fields[6], one_line(fields[7]), one_line(fields[8])};
     last_report_ = Clock::now();
   } else if (record.kind == Record::Kind::message) {
     add_message(fields[0]);

@@ -6,6 +6,8 @@
 
 #include "runner/base/text.hpp"
 #include "runner/results/causes.hpp"
+#include "subjects/control.hpp"
+#include "subjects/subjects.hpp"
 
 namespace cts {
 namespace {
@@ -81,9 +83,7 @@ std::string rule_of_wrong_value(const CellSpec& cell, const CallLog& calls) {
   return reached ? std::string{cell.rules[0]->name} : "";
 }
 
-}  // namespace
-
-Diagnosis diagnose(const CellSpec& cell, std::string_view message, const CallLog& calls) {
+Diagnosis diagnose_by_calls(const CellSpec& cell, std::string_view message, const CallLog& calls) {
   if (says(message, {"succeeded, and must be refused", "accepted what its documentation forbids",
                      "made in place, and must not be", "it was accepted",
                      "gave CUDA_SUCCESS, and must give"})) {
@@ -114,6 +114,20 @@ Diagnosis diagnose(const CellSpec& cell, std::string_view message, const CallLog
             rule_if_checked(cell, edited ? "update_spares_the_graph" : "parameters_read_back")};
   }
   return {"a wrong value", rule_of_wrong_value(cell, calls)};
+}
+
+}  // namespace
+
+Diagnosis diagnose(const CellSpec& cell, std::string_view message, const CallLog& calls) {
+  Diagnosis diagnosis = diagnose_by_calls(cell, message, calls);
+  const std::string subject = subject_of(cell.name);
+  if (subject.empty() || message.starts_with(charged_to_driver)) return diagnosis;
+  // A Python library's calls are not traced. Its errors read "subject: what (details)".
+  const std::size_t start = message.find(subject + ": ");
+  if (start == std::string_view::npos)
+    return {subject + ": " + diagnosis.cause, diagnosis.broken_rule};
+  const std::string_view line = first_line(message.substr(start));
+  return {std::string{line.substr(0, line.find(" ("))}};
 }
 
 }  // namespace cts

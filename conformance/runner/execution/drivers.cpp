@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <link.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <filesystem>
@@ -15,6 +16,7 @@
 #include "reference/control.hpp"
 #include "runner/base/locations.hpp"
 #include "runner/base/text.hpp"
+#include "subjects/bridge/interpreter.hpp"
 
 namespace cts {
 namespace {
@@ -26,8 +28,12 @@ std::string version_text(int version) {
   return fmt::format("{}.{}", version / 1000, version % 1000 / 10);
 }
 
-graphlet::Driver load_choice(const std::string& choice) {
-  if (choice == "reference") return graphlet::load_driver(locations().reference_driver);
+/// A Python library finds its driver by the name libcuda.so.1, which the drop-in has.
+graphlet::Driver load_choice(const std::string& choice, bool drop_in) {
+  if (choice == "reference") {
+    std::filesystem::path file = locations().reference_driver;
+    return graphlet::load_driver(drop_in ? file.replace_filename("drop-in/libcuda.so.1") : file);
+  }
   if (choice != "auto" && choice != "cuda") {
     // dlopen would search the system's folders for a bare name, and not this one.
     const bool here = choice.find('/') == std::string::npos && std::filesystem::exists(choice);
@@ -38,7 +44,7 @@ graphlet::Driver load_choice(const std::string& choice) {
   } catch (const graphlet::Error& error) {
     if (error.code() != CUDA_ERROR_FILE_NOT_FOUND) throw;
   }
-  if (choice == "auto" && !gpu_is_required()) return load_choice("reference");
+  if (choice == "auto" && !gpu_is_required()) return load_choice("reference", drop_in);
   throw NoGpu{"there is no GPU here: libcuda.so.1 is not installed"};
 }
 
@@ -105,10 +111,28 @@ DriverInfo identify(const graphlet::Driver& cu, CUdevice device) {
   return info;
 }
 
+void start_subject(const std::string& subject, DriverInfo& info) {
+  if (dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD) != graphlet::driver().library) {
+    throw std::runtime_error{fmt::format(
+        "{} would not use {}: it loads libcuda.so.1, so that must be the driver's soname", subject,
+        info.path)};
+  }
+  const bridge::LibraryInfo library =
+      bridge::start(locations().subjects, folder_of(subject).filename().string());
+  info.subject = subject;
+  info.subject_version = library.version;
+  info.subject_path = library.path;
+}
+
 }  // namespace
 
-StartedDriver start_driver(const std::string& choice) {
-  use_rebindable(load_choice(choice));
+std::filesystem::path folder_of(std::string subject) {
+  std::ranges::replace(subject, '-', '_');
+  return std::filesystem::path{locations().subjects} / subject;
+}
+
+StartedDriver start_driver(const std::string& choice, const std::string& subject) {
+  use_rebindable(load_choice(choice, !subject.empty()));
   const graphlet::Driver& cu = graphlet::driver();
   StartedDriver started;
   CUdevice device{};
@@ -126,6 +150,7 @@ StartedDriver start_driver(const std::string& choice) {
   graphlet::check(cu.DevicePrimaryCtxRetain(&started.context, device), "open device 0 of " + file);
   graphlet::check(cu.CtxSetCurrent(started.context), "use device 0 of " + file);
   started.info = identify(cu, device);
+  if (!subject.empty()) start_subject(subject, started.info);
   return started;
 }
 

@@ -3,6 +3,7 @@
 
 #include <cuda.h>
 
+#include <filesystem>
 #include <stdexcept>
 #include <string>
 
@@ -22,7 +23,12 @@ struct StartedDriver {
 
 /// Loads "cuda", "reference" or a path, makes it graphlet::driver(), and opens device 0. "auto" is
 /// the reference only where no libcuda.so.1 is installed: one that fails to start throws.
-[[nodiscard]] StartedDriver start_driver(const std::string& choice);
+/// With a `subject`, it then starts that Python library on the same driver.
+[[nodiscard]] StartedDriver start_driver(const std::string& choice,
+                                         const std::string& subject = "");
+
+/// The folder of a subject's adapter and expectations.
+[[nodiscard]] std::filesystem::path folder_of(std::string subject);
 
 /// Whether GRAPHLET_REQUIRE_GPU is set, as on a machine that must not lose its GPU unnoticed.
 [[nodiscard]] bool gpu_is_required();

@@ -13,6 +13,8 @@
 #include "runner/base/text.hpp"
 #include "runner/results/causes.hpp"
 #include "runner/trace/call_trace.hpp"
+#include "subjects/control.hpp"
+#include "subjects/subjects.hpp"
 
 namespace cts {
 namespace {
@@ -30,6 +32,8 @@ void attempt(const CellSpec& cell, const std::function<void()>& part) {
     // A driver is held only to the version that it claims.
     if (graphlet::driver().version < missing.since()) GTEST_SKIP() << "needs: " << missing.what();
     fail_cell(cell, missing.what());
+  } catch (const Inexpressible& reason) {
+    GTEST_SKIP() << inexpressible_reason << reason.what();
   } catch (const std::exception& error) {
     fail_cell(cell, error.what());
   }
@@ -40,6 +44,26 @@ void where_possible(const std::function<void()>& check) {
   try {
     check();
   } catch (const graphlet::MissingEntryPoint&) {  // NOLINT(bugprone-empty-catch)
+  }
+}
+
+/// A failure in a Python library is the driver's if the bare driver has it too. One that the
+/// library raises by itself is not, and a script has no form without its library.
+void run_with_control(const CellSpec& cell) {
+  bool own_failure = false;
+  attempt(cell, [&] {
+    try {
+      cell.body();
+    } catch (const LibraryFailure&) {
+      own_failure = true;
+      throw;
+    }
+  });
+  const bool in_matrix = glob_matches("*cells/matrix/*", cell.file);
+  if (!testing::Test::HasFailure() || own_failure || !in_matrix) return;
+  if (graphlet::driver().CtxSynchronize() != CUDA_SUCCESS) return;
+  if (const std::string failure = failure_on_bare_driver(cell.body); !failure.empty()) {
+    fail_cell(cell, std::string{charged_to_driver} + failure);
   }
 }
 
@@ -85,7 +109,7 @@ void Executor::run(const CellSpec& cell) {
     for (const Capability need : cell.needs) {
       if (!has(need)) GTEST_SKIP() << "needs " << name(need) << ": " << why_lacking(need);
     }
-    cell.body();
+    subject_of(cell.name).empty() ? cell.body() : run_with_control(cell);
   });
   if (reference_ && testing::Test::HasFailure() && *reference_.last_error() != '\0') {
     fail_cell(cell, std::string{"the reference driver's last error: "} + reference_.last_error());

@@ -6,12 +6,12 @@
 #include <unordered_set>
 
 #include "runner/base/text.hpp"
+#include "subjects/subjects.hpp"
 
 namespace cts {
 namespace {
 
-CellList filtered(const std::vector<std::string>& filters) {
-  const std::vector<CellSpec>& suite = all_cells();
+CellList filtered(const std::vector<std::string>& filters, const CellList& suite) {
   std::vector<std::string_view> wanted;
   std::vector<std::string_view> unwanted;
   for (const std::string& filter : filters) {
@@ -25,8 +25,15 @@ CellList filtered(const std::vector<std::string>& filters) {
     }
   }
   for (const std::string_view glob : wanted) {
-    const auto matches = [&](const CellSpec& cell) { return glob_matches(glob, cell.name); };
+    const auto matches = [&](const CellSpec* cell) { return glob_matches(glob, cell->name); };
     if (std::none_of(suite.begin(), suite.end(), matches)) {
+      for (const CellSpec& cell : all_cells()) {
+        if (!matches(&cell)) continue;
+        const std::string subject = subject_of(cell.name);
+        throw std::runtime_error{
+            "the filter " + shell_quoted(glob) + " matches only cells that run " +
+            (subject.empty() ? "without --subject" : "with --subject " + subject)};
+      }
       throw std::runtime_error{"the filter " + shell_quoted(glob) +
                                " matches no cell. It must match a whole name, as in '*dst=vmm*'; "
                                "`graphlet-cts list` prints the names"};
@@ -34,11 +41,11 @@ CellList filtered(const std::vector<std::string>& filters) {
   }
 
   CellList cells;
-  for (const CellSpec& cell : suite) {
-    const auto matches = [&](std::string_view glob) { return glob_matches(glob, cell.name); };
+  for (const CellSpec* cell : suite) {
+    const auto matches = [&](std::string_view glob) { return glob_matches(glob, cell->name); };
     if ((wanted.empty() || std::any_of(wanted.begin(), wanted.end(), matches)) &&
         std::none_of(unwanted.begin(), unwanted.end(), matches)) {
-      cells.push_back(&cell);
+      cells.push_back(cell);
     }
   }
   if (cells.empty() && !filters.empty()) throw std::runtime_error{"the filter leaves no cell"};
@@ -96,9 +103,17 @@ Shard parse_shard(const std::string& text) {
 
 }  // namespace
 
+CellList cells_of(const std::string& subject) {
+  CellList cells;
+  for (const CellSpec& cell : all_cells()) {
+    if (subject_of(cell.name) == subject) cells.push_back(&cell);
+  }
+  return cells;
+}
+
 Selected select_cells(const Selection& selection) {
   Selected selected{.shard = parse_shard(selection.shard)};
-  CellList cells = filtered(selection.filters);
+  CellList cells = filtered(selection.filters, cells_of(selection.subject));
   if (!selection.sample.empty()) cells = sampled(cells, selection.sample == "pairwise");
   for (std::size_t i = 0; i < cells.size(); ++i) {
     const bool ours = i % selected.shard.count + 1 == selected.shard.index;

@@ -17,7 +17,8 @@ struct Selection {
   std::vector<std::string> filters;
   /// "pairwise" keeps every pair of axis values in each test, and "values" every single value.
   std::string sample;
-  std::string shard;  ///< I/N.
+  std::string shard;    ///< I/N.
+  std::string subject;  ///< Only the cells of this Python library; or if empty, those of none.
 };
 
 struct Selected {
@@ -25,6 +26,9 @@ struct Selected {
   Shard shard;
   CellList other_shards;
 };
+
+/// The cells of a Python library, or those of none.
+[[nodiscard]] CellList cells_of(const std::string& subject);
 
 /// Filters, samples and then shards. Throws if a glob matches nothing or the shard is malformed.
 [[nodiscard]] Selected select_cells(const Selection& selection);

@@ -20,6 +20,7 @@
 #include "runner/isolation/channel.hpp"
 #include "runner/results/causes.hpp"
 #include "runner/trace/call_trace.hpp"
+#include "subjects/control.hpp"
 
 namespace cts {
 namespace {
@@ -54,14 +55,14 @@ class Reporter : public testing::EmptyTestEventListener {
     if (part.skipped() && first_failure_.empty()) send({Record::Kind::message, {part.summary()}});
     if (!part.failed()) return;
     const std::string text = failure_text(part, executor_->latest());
-    if (first_failure_.empty()) {
+    if (first_failure_.empty() || text.starts_with(charged_to_driver)) {
       first_failure_ = text;
       calls_ = call_log();
     }
     const auto* damage = std::ranges::find_if(
         damages, [&](const Damage& each) { return text.starts_with(each.message); });
     if (damage != damages.end()) damages_.emplace_back(damage->cause);
-    if (damage != damages.end() || ++failures_ <= most_failures)
+    if (damage != damages.end() || ++failures_ <= most_failures || text == first_failure_)
       send({Record::Kind::message, {text}});
   }
 
@@ -135,13 +136,13 @@ void become_worker() {
 
 }  // namespace
 
-int run_worker(const std::string& driver_choice, std::uint64_t seed) {
+int run_worker(const std::string& driver_choice, const std::string& subject, std::uint64_t seed) {
   become_worker();
   StartedDriver driver;
   std::vector<const CellSpec*> cells;
   try {
     for (std::string name; std::getline(std::cin, name);) cells.push_back(&cell_named(name));
-    driver = start_driver(driver_choice);
+    driver = start_driver(driver_choice, subject);
     trace_driver_calls(call_trace_descriptor);
   } catch (const std::exception& error) {
     const bool no_gpu = dynamic_cast<const NoGpu*>(&error) != nullptr;
@@ -153,9 +154,9 @@ int run_worker(const std::string& driver_choice, std::uint64_t seed) {
   executor.queue(cells, std::make_unique<Reporter>(executor));
 
   const DriverInfo& info = driver.info;
-  send(
-      {Record::Kind::ready,
-       {info.kind, info.path, info.gpu, info.compute_capability, info.cuda_version, info.release}});
+  send({Record::Kind::ready,
+        {info.kind, info.path, info.gpu, info.compute_capability, info.cuda_version, info.release,
+         info.subject, info.subject_version, info.subject_path}});
   // Failures have gone out as records. Any other status than 0 means that the process went wrong.
   [[maybe_unused]] const int failed = cells.empty() ? 0 : RUN_ALL_TESTS();
   return 0;

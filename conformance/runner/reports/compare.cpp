@@ -122,6 +122,9 @@ std::vector<Change> changes_of(const CellResult* was, const CellResult& now,
   }
   if (!change) return worked(now.outcome) ? note_changes(*was, now) : std::vector<Change>{};
   if (!worked(now.outcome)) change->cause = now.cause;
+  if (change->trend == Trend::better && was->outcome == Outcome::known_failure) {
+    change->cause = was->cause;
+  }
   return {*change};
 }
 

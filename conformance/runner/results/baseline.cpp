@@ -85,7 +85,8 @@ std::string write_baseline(const Results& results, const std::string& folder,
   require_a_whole_run(results);
   const DriverInfo& driver = results.driver;
   const std::string file =
-      file_word(driver.gpu + " " + (driver.release.empty() ? driver.kind : driver.release)) +
+      file_word(driver.gpu + " " + (driver.release.empty() ? driver.kind : driver.release) + " " +
+                driver.subject + " " + driver.subject_version) +
       ".json";
   const std::filesystem::path path = std::filesystem::path{folder} / file;
   const std::map<std::string, Results> dependants = differences_from(path);

@@ -13,6 +13,7 @@
 #include "runner/base/locations.hpp"
 #include "runner/base/text.hpp"
 #include "runner/results/causes.hpp"
+#include "subjects/subjects.hpp"
 
 namespace cts {
 namespace {
@@ -23,6 +24,11 @@ std::string lower_case(std::string_view text) {
   std::string lower{text};
   for (char& c : lower) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   return lower;
+}
+
+std::string underscored(std::string text) {
+  std::ranges::replace(text, '-', '_');
+  return text;
 }
 
 std::string_view take_word(std::string_view& text) {
@@ -93,15 +99,32 @@ bool names_damage(const std::string& signature, const Damage& damage, std::strin
          glob_matches("*" + signature + "*", first_line(message.substr(start)));
 }
 
+/// The numbers with which a library's version begins: 1.4.0 for 1.4.0.dev3+g5f88f29.
+std::string subject_release(const DriverInfo& driver) {
+  const std::string& version = driver.subject_version;
+  std::string numbers = version.substr(0, version.find_first_not_of("0123456789."));
+  if (numbers.ends_with('.')) numbers.pop_back();
+  return numbers;
+}
+
 }  // namespace
 
 bool Expectations::Line::names(const DriverInfo& driver) const {
-  return std::ranges::any_of(drivers,
-                             [&](const std::string& each) { return covers(each, driver); });
+  return names_driver(driver) &&
+         (subject.empty() ||
+          (subject == driver.subject && covers(versions, {.release = subject_release(driver)})));
+}
+
+bool Expectations::Line::names_driver(const DriverInfo& driver) const {
+  return drivers.empty() || std::ranges::any_of(drivers, [&](const std::string& each) {
+           return covers(each, driver);
+         });
 }
 
 bool Expectations::Line::carries_over_to(const DriverInfo& driver) const {
-  return !newest.empty() && !at_most(parse_release(driver.release), newest) && !names(driver);
+  if (!subject.empty() && (subject != driver.subject || !names_driver(driver))) return false;
+  const std::string release = subject.empty() ? driver.release : subject_release(driver);
+  return !newest.empty() && !at_most(parse_release(release), newest) && !names(driver);
 }
 
 bool Expectations::Line::describes(const CellResult& cell) const {
@@ -125,14 +148,28 @@ Expectations::Line Expectations::parse(std::string_view text) {
     throw std::runtime_error{"a line has five fields: CELLS DRIVERS OUTCOME \"SIGNATURE\" SOURCE"};
   }
   for (std::string_view each : split(drivers, ',')) {
+    const std::size_t equals = each.find('=');
+    if (equals != std::string_view::npos) {
+      if (!line.subject.empty()) throw std::runtime_error{"a line names one subject at most"};
+      line.subject = each.substr(0, equals);
+      each.remove_prefix(equals + 1);
+      if (subject_of("via=" + underscored(line.subject)) != line.subject || equals == 0) {
+        throw std::runtime_error{"there is no subject '" + line.subject + "'"};
+      }
+    }
     if (each.ends_with('+') && !last_release(each.substr(0, each.size() - 1)).empty()) {
       each.remove_suffix(1);
       line.open = true;
     }
     check_drivers(each);
+    if (equals != std::string_view::npos) {
+      line.versions = each;
+      continue;
+    }
     line.drivers.emplace_back(each);
     if (const Release last = last_release(each); is_later(last, line.last)) line.last = last;
   }
+  if (!line.subject.empty()) line.last = last_release(line.versions);
   line.lacks = outcome == "lacks";
   if (outcome != "fail" && outcome != "crash" && outcome != "timeout" && outcome != "pass" &&
       !line.lacks) {
@@ -239,7 +276,7 @@ void Expectations::note_inheritance(CellResult& cell) const {
   // A defect may give the very code with which a layer turns down some other call.
   const std::string_view lacking = lacking_call(cell.cause);
   const Line* line = last_line(cell.name, [&](const Line& each) {
-    return !each.last.empty() && !each.lacks && each.describes(cell) &&
+    return !each.last.empty() && each.subject.empty() && !each.lacks && each.describes(cell) &&
            (lacking.empty() || has_word(each.signature, lacking));
   });
   if (line == nullptr) return;
@@ -264,7 +301,11 @@ std::vector<std::string> Expectations::describe_spare_lines(const Results& resul
 
 std::string expectations_for(const Results& results, std::set<std::string> unproven) {
   const DriverInfo& driver = results.driver;
-  const std::string& drivers = parse_release(driver.release).empty() ? driver.kind : driver.release;
+  std::string drivers = parse_release(driver.release).empty() ? driver.kind : driver.release;
+  if (!driver.subject.empty()) {
+    const std::string release = subject_release(driver);
+    drivers += fmt::format(",{}={}", driver.subject, release.empty() ? "*" : release);
+  }
   const std::string seen = "seen " + results.started.substr(0, 10);
   std::string to_do;
   std::string bugs;

@@ -32,6 +32,8 @@ class Expectations {
   struct Line {
     std::string cells;
     std::vector<std::string> drivers;
+    std::string subject;   ///< If set, the line holds only for these versions of that library,
+    std::string versions;  ///< and `last` and `newest` are its versions.
     Outcome outcome{};
     bool lacks = false;  ///< The signature lists calls, and only cells that they block are meant.
     std::string signature;
@@ -41,6 +43,7 @@ class Expectations {
     bool open = false;  ///< No later one was measured, whatever the file's other lines say.
     Release newest;     ///< It carries over to the releases after this one. Empty for none.
 
+    [[nodiscard]] bool names_driver(const DriverInfo& driver) const;
     [[nodiscard]] bool names(const DriverInfo& driver) const;
     [[nodiscard]] bool carries_over_to(const DriverInfo& driver) const;
     [[nodiscard]] bool describes(const CellResult& cell) const;

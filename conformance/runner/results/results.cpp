@@ -45,7 +45,9 @@ std::string Results::untested() const {
   bool tested = false;
   for (const CellResult& cell : cells) {
     if (cell.outcome != Outcome::skip) ++ran;
-    if (cell.outcome == Outcome::skip && !cell.message.starts_with("opt-in")) ++skipped;
+    const bool by_design =
+        cell.message.starts_with("opt-in") || cell.message.starts_with(inexpressible_reason);
+    if (cell.outcome == Outcome::skip && !by_design) ++skipped;
     // Someone who picks the cells of a known defect has tested the driver for it.
     tested |= cell.outcome == Outcome::pass || (cell.outcome == Outcome::known_failure &&
                                                 partial() && lacking_call(cell.cause).empty());
@@ -68,6 +70,11 @@ void Results::sort_cells() {
 }
 
 std::string describe(const DriverInfo& driver) {
+  if (!driver.subject.empty()) {
+    DriverInfo bare = driver;
+    bare.subject.clear();
+    return fmt::format("{} {} over {}", driver.subject, driver.subject_version, describe(bare));
+  }
   if (driver.kind == "reference") {
     return "the CPU reference driver, which says nothing about a GPU";
   }

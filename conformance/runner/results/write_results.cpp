@@ -94,6 +94,11 @@ ObjectText steady_head(const Results& results, bool with_path) {
   ObjectText head{",\n"};
   head.add("format", results_format);
   head.add("driver", driver);
+  if (const DriverInfo& info = results.driver; !info.subject.empty()) {
+    nlohmann::json subject{{"name", info.subject}, {"version", info.subject_version}};
+    if (with_path) subject["path"] = info.subject_path;
+    head.add("subject", subject);
+  }
   head.add("suite", {{"version", results.suite_version}, {"hash", results.suite_hash}});
   return head;
 }

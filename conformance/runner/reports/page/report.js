@@ -398,6 +398,7 @@ function draw() {
 
 const { driver, shard, suite } = results;
 fill("facts", [
+  results.subject && `through ${results.subject.name} ${results.subject.version}`,
   driver.kind !== "reference" && driver.compute_capability &&
     `compute capability ${driver.compute_capability}`,
   counted(cells.length, "cell") + (results.filtered ? ", filtered" : ""),

@@ -1,0 +1,1 @@
+"""The Python half of the bridge between the suite and a Python graph library."""

@@ -1,0 +1,4 @@
+"""NVIDIA's cuda.core as a subject."""
+
+LIBRARY = "cuda.core"
+REQUIREMENT = "cuda-core cuda-bindings"
