@@ -112,15 +112,14 @@ CallCounts counts_from(const Fields& fields) {
 Results header_from(const Fields& fields) {
   const Fields driver = fields.object("driver");
   const Fields shard = fields.object("shard");
-  Results results{.driver = {.kind = driver.line("kind"),
-                             .path = driver.line("path"),
-                             .gpu = driver.line("gpu"),
-                             .compute_capability = driver.line("compute_capability"),
-                             .cuda_version = driver.line("cuda_version"),
-                             .release = driver.line("release"),
-                             .subject = fields.object("subject").line("name"),
-                             .subject_version = fields.object("subject").line("version"),
-                             .subject_path = fields.object("subject").line("path")},
+  // Not in nested braces, which GCC 12 and 13 destroy twice if a later member throws.
+  DriverInfo info{.kind = driver.line("kind"),
+                  .path = driver.line("path"),
+                  .gpu = driver.line("gpu"),
+                  .compute_capability = driver.line("compute_capability"),
+                  .cuda_version = driver.line("cuda_version"),
+                  .release = driver.line("release")};
+  Results results{.driver = std::move(info),
                   .suite_version = fields.object("suite").text("version"),
                   .suite_hash = fields.object("suite").text("hash"),
                   .filtered = fields.flag("filtered"),

@@ -231,6 +231,10 @@ HEAD = '{"format": 1, "driver": {"kind": "cuda"}, "cells": '
         ('{"tests": []}', "not a Graphlet results file"),
         ('{"format": 2}', "format 2, which is newer"),
         (HEAD + '[{"name": "a.b", "outcome": "fine"}]}', 'cell 1: unknown outcome "fine"'),
+        (
+            HEAD.replace("cuda", "cuda" * 9) + '[], "seconds": "few"}',
+            '"seconds" must be a number',
+        ),
         (HEAD + '[{"name": 5}]}', '"name" must be text'),
         (HEAD + json.dumps([{"name": "a.b", "outcome": "pass"}] * 2) + "}", "lists a.b twice"),
         pytest.param(
