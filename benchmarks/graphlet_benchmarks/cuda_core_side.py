@@ -14,14 +14,14 @@ from typing import Any
 
 import cuda.core
 import numpy
-from support import allocate, one_thread, read, small_kernel, stream
+from support import device_memory, one_thread, read, small_kernel, stream
 
 store = small_kernel("store")
 
 
 class Chain:
     def __init__(self, nodes: int) -> None:
-        self.words = allocate("device", 4 * nodes)
+        self.words = device_memory(4 * nodes)
         self.values = [0] * nodes
         self.graph = cuda.core.graph.GraphDefinition()
         self.executable: Any = None

@@ -42,7 +42,8 @@ std::string outcome_apart(const RecordOptions& options,
   return end.finished ? outcome : "Fthe process " + end.how();
 }
 
-void record_script(const RecordOptions& options, const fs::path& file) {
+/// Returns the cell's failure.
+std::string record_script(const RecordOptions& options, const fs::path& file) {
   const std::string outcome = outcome_apart(options, [&](const StartedDriver& driver) {
     const std::string heading = fmt::format("{} for {}, on {}.", script_opening.substr(2),
                                             options.cell, describe(driver.info));
@@ -55,6 +56,7 @@ void record_script(const RecordOptions& options, const fs::path& file) {
   });
   if (outcome.empty()) throw std::runtime_error{"run alone, it passes"};
   if (outcome[0] == 'S') throw std::runtime_error{"it is skipped: " + outcome.substr(1)};
+  return outcome.substr(1);
 }
 
 std::string failure_of_script(const RecordOptions& options, const fs::path& file) {
@@ -65,8 +67,14 @@ std::string failure_of_script(const RecordOptions& options, const fs::path& file
       reply(std::string{"F"} + error.what());
     }
   });
-  if (!outcome.empty()) return outcome.substr(1);
-  throw std::runtime_error{"the cell fails by something that a script of its calls does not show"};
+  return outcome.empty() ? "" : outcome.substr(1);
+}
+
+/// The suite's own checks have other words in a script. An error of the library has the same.
+bool is_same_failure(const std::string& of_cell, const std::string& of_script) {
+  if (!has_word(of_cell, "raises")) return !of_script.empty() && !has_word(of_script, "raises");
+  return !of_script.empty() &&
+         of_cell.find(of_script.substr(0, of_script.find(" ("))) != std::string::npos;
 }
 
 struct Draft {
@@ -86,8 +94,12 @@ void write_script(const ReproduceOptions& options) {
   constexpr std::size_t limit_mib = 64;
   const fs::path folder = options.out.empty() ? "repro" : options.out;
   const Draft draft{folder / fmt::format(".draft-{}", getpid())};
-  record_script(options.run, draft.folder / "repro.py");
+  const std::string of_cell = record_script(options.run, draft.folder / "repro.py");
   const std::string failure = failure_of_script(options.run, draft.folder / "repro.py");
+  if (!is_same_failure(of_cell, failure)) {
+    throw std::runtime_error{"a script of the library's calls does not show its failure: " +
+                             of_cell};
+  }
 
   const fs::path script = folder / "repro.py";
   const bool ours = fs::exists(script) && read_text(script, limit_mib).starts_with(script_opening);

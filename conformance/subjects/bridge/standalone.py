@@ -24,6 +24,8 @@ def _defined(statement: ast.stmt) -> set[str]:
         return {statement.name}
     if isinstance(statement, ast.Import | ast.ImportFrom):
         return {alias.asname or alias.name for alias in statement.names}
+    if isinstance(statement, ast.AnnAssign):
+        return _used(statement.target)
     return _used(statement.targets[0] if isinstance(statement, ast.Assign) else statement)
 
 
@@ -31,8 +33,16 @@ def standalone(script: str, support: str) -> str:
     tree = ast.parse(script)
     lines = support.splitlines(keepends=True)
     wanted = _used(tree) | {"device"}
+    imported = {
+        name
+        for each in tree.body
+        if isinstance(each, ast.Import | ast.ImportFrom)
+        and getattr(each, "module", "") != "support"
+        for name in _defined(each)
+    }
     parts: list[str] = []
     for statement in reversed(ast.parse(support).body):
+        wanted -= imported
         if not _defined(statement) & wanted:
             continue
         if isinstance(statement, ast.ImportFrom):

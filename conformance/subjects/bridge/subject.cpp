@@ -281,11 +281,11 @@ class BridgedSubject final : public Subject {
   }
 
   /// The library sees only a C function and its data, so a callable stays here.
-  const op::Params& kept(const op::Params& params) {
+  std::string kept(const op::Params& params) {
     if (const auto* const host = std::get_if<gl::HostCall>(&params)) {
       callbacks_.push_back(host->callback);
     }
-    return params;
+    return python(params);
   }
 
   std::vector<gl::Callback> callbacks_;

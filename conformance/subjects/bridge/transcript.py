@@ -14,7 +14,7 @@ from bridge.standalone import noise_start
 class Line:
     text: str
     region: str = ""  # The line is left out unless the work uses this region.
-    fills: bool = False
+    allocates: bool = False  # Such lines come first, since a capture would forbid them.
     raised: bool = False
 
 
@@ -69,8 +69,7 @@ class Transcript:
 
     def text(self) -> str:
         lines = [line for line in self.lines if not line.region or line.region in self._used]
-        last_fills = {line.region: line for line in lines if line.fills}
-        lines = [line for line in lines if not line.fills or line is last_fills[line.region]]
+        lines.sort(key=lambda line: not line.allocates)
         while lines and lines[-1].text.startswith("del ") and any(each.raised for each in lines):
             lines.pop()
         passed_over = "with contextlib.suppress(Exception):  # A fair refusal.\n    "
@@ -88,14 +87,16 @@ class Transcript:
                 self._used.add(name)
                 offset = address - addresses.start
                 return f"{name} + {offset}" if offset else name
-        self.region(address & ~0xFF, 256, "device")  # The few zero words that paths use.
+        name = self.region(address & ~0xFF, 256, "device")  # The few zero words that paths use.
+        self.write(Line(f"write({name}, bytes(256))", name, allocates=True))
         return self.at(address)
 
-    def region(self, address: int, size: int, memory: str) -> None:
+    def region(self, address: int, size: int, memory: str) -> str:
         name = self._fresh(memory)
         self.names[name] = address
         self._memory.append((range(address, address + size), name))
-        self.write(Line(f'{name} = allocate("{memory}", {size})', name))
+        self.write(Line(f"{name} = {memory}_memory({size})", name, allocates=True))
+        return name
 
     def name_memory(self, expression: str, size: int) -> int:
         """Gives a name to memory that the library allocated, and returns its address."""
@@ -114,7 +115,7 @@ class Transcript:
         statements = [f"write({name}, noise({start}, {len(content)}))"]
         pairs = zip(itertools.count(), content, noise)
         statements += [f"write({name} + {i}, bytes([{a}]))" for i, a, b in pairs if a != b]
-        self.write(Line("\n".join(statements), name, fills=True))
+        self.write(Line("\n".join(statements), name))
 
     def wrong_byte(self, address: int, expected: int) -> None:
         self.write(Line(f"seen = read({self.at(address)}, 1)[0]"))

@@ -109,47 +109,70 @@ def noise(start: int, size: int) -> bytes:
     return bytes(words[start:].astype("uint8"))
 
 
-def map_virtual_memory(size: int) -> int:
+# Each type of the axis `mem`. None is ever freed.
+
+
+def device_memory(size: int) -> int:
+    return int(must(driver.cuMemAlloc(size)))
+
+
+def pool_memory(size: int) -> int:
+    address = must(driver.cuMemAllocAsync(size, stream.handle))
+    stream.sync()
+    return int(address)
+
+
+def vmm_memory(size: int) -> int:
     properties = driver.CUmemAllocationProp()
     properties.type = driver.CUmemAllocationType.CU_MEM_ALLOCATION_TYPE_PINNED
     properties.location.type = driver.CUmemLocationType.CU_MEM_LOCATION_TYPE_DEVICE
     access = driver.CUmemAccessDesc()
     access.location = properties.location
     access.flags = driver.CUmemAccess_flags.CU_MEM_ACCESS_FLAGS_PROT_READWRITE
+    size += -size % (2 << 20)
     address = must(driver.cuMemAddressReserve(size, 0, 0, 0))
     must(driver.cuMemMap(address, size, 0, must(driver.cuMemCreate(size, properties, 0)), 0))
     must(driver.cuMemSetAccess(address, size, [access], 1))
     return int(address)
 
 
-def map_pages(size: int, register: bool) -> int:
-    pages = ctypes.c_char.from_buffer(mmap.mmap(-1, size))
-    ctypes.pythonapi.Py_IncRef(ctypes.py_object(pages))
-    if register:
-        must(driver.cuMemHostRegister(ctypes.addressof(pages), size, 2))
-    return ctypes.addressof(pages)
+def managed_memory(size: int) -> int:
+    return int(must(driver.cuMemAllocManaged(size, 1)))
 
 
-def allocate(memory: str, size: int) -> int:
-    """Zeroed memory of that type, which is never freed."""
-    allocators: dict[str, Callable[[], Any]] = {
-        "device": lambda: must(driver.cuMemAlloc(size)),
-        "pool": lambda: must(driver.cuMemAllocAsync(size, stream.handle)),
-        "vmm": lambda: map_virtual_memory(2 << 20),
-        "managed": lambda: must(driver.cuMemAllocManaged(size, 1)),
-        "pinned": lambda: must(driver.cuMemHostAlloc(size, 2)),
-        "registered": lambda: map_pages(size, True),
-        "pageable": lambda: map_pages(size, False),
-        "global": lambda: must(driver.cuLibraryGetGlobal(suite_code.handle, b"module_global")),
-        "pitched": lambda: must(driver.cuMemAllocPitch(500, size // 500 + 1, 4)),
-    }
-    address = int(allocators[memory]())
-    write(address, bytes(size))
+def pinned_memory(size: int) -> int:
+    return int(must(driver.cuMemHostAlloc(size, driver.CU_MEMHOSTALLOC_DEVICEMAP)))
+
+
+pages: list[ctypes.c_char] = []
+
+
+def pageable_memory(size: int) -> int:
+    pages.append(ctypes.c_char.from_buffer(mmap.mmap(-1, size)))
+    return ctypes.addressof(pages[-1])
+
+
+def registered_memory(size: int) -> int:
+    address = pageable_memory(size)
+    must(driver.cuMemHostRegister(address, size, driver.CU_MEMHOSTREGISTER_DEVICEMAP))
     return address
 
 
+global_sizes: list[int] = []
+
+
+def global_memory(size: int) -> int:
+    global_sizes.append(size)
+    start = must(driver.cuLibraryGetGlobal(suite_code.handle, b"module_global"))
+    return int(start) + sum(global_sizes[:-1])
+
+
+def pitched_memory(size: int) -> int:
+    return int(must(driver.cuMemAllocPitch(500, size // 500 + 1, 4)))
+
+
 # A script's own device memory.
-scratch = int(must(driver.cuMemAlloc(256)))
+scratch = device_memory(256)
 
 
 def word_after(executable: Any, address: int = scratch) -> int:

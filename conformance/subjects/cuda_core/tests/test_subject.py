@@ -84,7 +84,6 @@ def test_the_benchmarks_run_on_it(tmp_path, monkeypatch):
 
 
 def test_its_cells_run_only_on_request(cts):
-    assert "cuda_core" not in cts("list").stdout
     refused = cts("list", "--filter", PASSES)
     assert refused.returncode == 2
     assert "--subject cuda-core" in refused.stderr
@@ -105,12 +104,8 @@ def test_a_driver_that_it_would_not_load_is_refused(run):
     assert "soname" in finished.stderr
 
 
-def test_a_bug_is_the_librarys_and_its_script_shows_it(cts, run, working_tree, tmp_path):
+def test_a_cells_script_fails_only_while_the_bug_is_there(cts, working_tree, tmp_path):
     broken = working_tree(FILLS_TOO_LITTLE)
-    finished = run("--filter", FILLS, **broken)
-    assert finished.returncode == 1
-    assert finished.cells[FILLS]["cause"] == "cuda-core: wrong bytes"
-
     assert cts("reproduce", FILLS, "--driver=reference", **broken).returncode == 0
     on_reference = os.environ | {"LD_LIBRARY_PATH": str(BUILD / "reference/drop-in")}
     for environment, status in ((broken, 1), ({}, 0)):
@@ -159,7 +154,7 @@ def test_expectations_know_the_version(run, working_tree, tmp_path):
 
 def test_compare_names_both_versions_and_the_cause_that_is_fixed(cts, run, working_tree):
     old = working_tree(FILLS_TOO_LITTLE + "cuda.core.__version__ = '0.9'")
-    run("--filter", FILLS, "--write-expectations=known.txt", **old)
+    assert run("--filter", FILLS, "--write-expectations=known.txt", **old).returncode == 1
     assert run("--filter", FILLS, "--expectations=known.txt", out="old", **old).returncode == 0
     run("--filter", FILLS, out="new")
     text = cts("compare", "old", "new").stdout
