@@ -71,7 +71,7 @@ std::string failure_of_script(const RecordOptions& options, const fs::path& file
 }
 
 /// The suite's own checks have other words in a script. An error of the library has the same.
-bool is_same_failure(const std::string& of_cell, const std::string& of_script) {
+bool script_shows(const std::string& of_cell, const std::string& of_script) {
   if (!has_word(of_cell, "raises")) return !of_script.empty() && !has_word(of_script, "raises");
   return !of_script.empty() &&
          of_cell.find(of_script.substr(0, of_script.find(" ("))) != std::string::npos;
@@ -96,7 +96,7 @@ void write_script(const ReproduceOptions& options) {
   const Draft draft{folder / fmt::format(".draft-{}", getpid())};
   const std::string of_cell = record_script(options.run, draft.folder / "repro.py");
   const std::string failure = failure_of_script(options.run, draft.folder / "repro.py");
-  if (!is_same_failure(of_cell, failure)) {
+  if (!script_shows(of_cell, failure)) {
     throw std::runtime_error{"a script of the library's calls does not show its failure: " +
                              of_cell};
   }
