@@ -20,6 +20,7 @@ graphlet_lib = library(
   'src/executable/node_updates.cpp',
   'src/executable/patch.cpp',
   'src/executable/rebuild.cpp',
+  'src/executable/recapture.cpp',
   'src/executable/slots.cpp',
   'src/executable/update.cpp',
   'src/executable/whole_update.cpp',

@@ -152,7 +152,7 @@ ENTRY_POINT(GraphInstantiateWithParams, 12000, CUgraphExec* handle, CUgraph grap
     check_device_launch(exec->plan, outcome);
   for_each_step(exec->plan, [&](const Step& step) {
     if (const KernelCall* kernel = as_kernel(*step.operation)) {
-      kernel->check();
+      kernel->check(true);
       exec->launches_graphs |= kernel->code->launches_graphs;
       if (kernel->attributes.device_node) exec->overwritten.push_back(step.operation);
     } else if (step.operation->type == CU_GRAPH_NODE_TYPE_CONDITIONAL) {

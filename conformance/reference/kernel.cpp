@@ -133,15 +133,18 @@ KernelCall::KernelCall(const CUDA_KERNEL_NODE_PARAMS_v3& params, Attributes with
   arguments = copy_arguments(*code, params.kernelParams, params.extra);
 }
 
-void KernelCall::check() const {
+bool KernelCall::fits_shared_limit() const {
+  return shared_bytes <= static_cast<unsigned>(Function::find(function).shared_limit);
+}
+
+void KernelCall::check(bool instantiating) const {
   const Function& target = Function::find(function);
   require(volume(grid) > 0 && grid.x <= INT32_MAX && grid.y <= UINT16_MAX && grid.z <= UINT16_MAX,
           "the grid is empty or too large");
   require(volume(block) > 0 && std::max(block.x, block.y) <= max_threads_per_block &&
               block.z <= 64 && volume(block) <= max_threads_per_block,
           "the block is empty or too large");
-  require(shared_bytes <= static_cast<unsigned>(target.shared_limit),
-          "the function may not have that much shared memory");
+  require(instantiating || fits_shared_limit(), "the function may not have that much shared memory");
   check_cluster(attributes.cluster, grid, target);
   if (attributes.cooperative == 0) return;
   require(!arguments->is_packed, "a cooperative kernel cannot take packed arguments");
@@ -169,6 +172,8 @@ void KernelCall::read(CUgraphNodeParams& params) const {
 
 void KernelCall::check_update(const Operation& operation) const {
   const KernelCall& next = *as_kernel(operation);
+  require(next.fits_shared_limit(), CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES,
+          "the function may no longer have that much shared memory");
   require_match(code->updates_nodes || !next.code->updates_nodes,
                 "the kernel would begin to update nodes",
                 CU_GRAPH_EXEC_UPDATE_ERROR_UNSUPPORTED_FUNCTION_CHANGE);

@@ -40,7 +40,9 @@ struct KernelCall : Operation {
   KernelCall(const CUDA_KERNEL_NODE_PARAMS_v3& params, Attributes with);
 
   /// Refuses a shape, or attributes, with which the function cannot be launched.
-  void check() const;
+  /// An instantiation does not look at the limit on shared memory again.
+  void check(bool instantiating = false) const;
+  [[nodiscard]] bool fits_shared_limit() const;
 
   /// Sets an attribute of a node. A device-updatable node's handle comes back through `value`.
   void set_attribute(CUlaunchAttributeID id, CUlaunchAttributeValue& value);

@@ -186,6 +186,20 @@ TEST_F(Threads, WhatARawExecutableKeptIsReleasedByACollectorNotByTheDriver) {
   EXPECT_EQ(released_on.load(), std::this_thread::get_id());
 }
 
+TEST_F(Threads, ARecapturedGraphAndItsExecutableAreUsedAtOnce) {
+  const gl::Buffer out = words({0});
+  const gl::Graph first = chain(out, {1});
+  const auto node = first.nodes<gl::Kernel>()[0];
+  gl::Executable executable = first.instantiate();
+  for (std::uint32_t round = 2; round < 50; ++round) {
+    const gl::Graph again = gl::capture(stream, [&](gl::Capture& c) { c.add(mix(out, round)); });
+    executable.update(again);
+    const std::jthread editor{[&] { again.nodes<gl::Kernel>()[0].set_argument(1, 0); }};
+    executable.update(node, {.grid = 1});
+    EXPECT_EQ(run(executable, out), Words{round});
+  }
+}
+
 TEST_F(Threads, DrainWaitsWhileAnotherThreadIsReleasing) {
   const auto pause = [] { std::this_thread::sleep_for(std::chrono::milliseconds{100}); };
   const auto launch_holding = [&](std::shared_ptr<void> payload, std::function<void()> work) {

@@ -80,7 +80,7 @@ TEST_F(CountedCalls, AnUpdateReadsOneAttributeOfEachKernel) {
   auto calls = calls_of(
       [&] { EXPECT_EQ(executable.update(captured_chain(values)).method, gl::Method::updated); });
   EXPECT_EQ(calls["GraphKernelNodeGetAttribute"], 20);
-  EXPECT_EQ(calls["GraphKernelNodeGetParams"], 20);
+  EXPECT_EQ(calls["GraphKernelNodeGetParams"], 0);
   EXPECT_EQ(run(executable, word(out, 0)), mixed(values));
 
   const gl::Graph graph = captured_chain(values);
@@ -167,6 +167,44 @@ TEST_F(UnreadGraphs, AnEditOfARecapturedGraphIsPatched) {
   EXPECT_EQ(executable.update(again).method, gl::Method::patched);
   executable.set_argument(again.nodes<gl::Kernel>()[1], 0, word(out, 1));
   EXPECT_EQ(run(executable, out), (Words{3, 5}));
+}
+
+TEST_F(UnreadGraphs, AnExecutableDoesNotFollowLaterEditsOfARecapturedGraph) {
+  const gl::Graph first = captured_chain({1, 2, 3});
+  gl::Executable executable = first.instantiate();
+  const gl::Graph earlier = captured_chain({0, 0, 0});
+  executable.update(earlier);
+  const gl::Graph mixed_calls = gl::capture(stream, [&](gl::Capture& c) {
+    launch(stream, mix(word(out, 0), 4));
+    c.add(mix(word(out, 0), 5));
+    launch(stream, mix(word(out, 0), 6));
+  });
+  executable.update(mixed_calls);
+  const std::vector nodes = mixed_calls.nodes<gl::Kernel>();
+  for (const auto& node : nodes) node.set_argument(1, 9);
+
+  executable.set_argument(nodes[0], 0, word(out, 1));
+  executable.update(earlier.nodes<gl::Kernel>()[1], {.grid = 1});
+  executable.update(nodes[2], {.grid = 1});
+  EXPECT_EQ(run(executable, out), (Words{mixed({5, 6})[0], 4}));
+}
+
+TEST_F(UnreadGraphs, ARecaptureLoopKeepsOnlyWhatItsLatestRoundUses) {
+  gl::Executable executable;
+  std::weak_ptr<gl::Resource> previous;
+  for (const std::uint32_t round : {1, 2, 3, 4}) {
+    gl::Span source = words({round});
+    const std::weak_ptr<gl::Resource> latest = source.owner();
+    executable.update(gl::capture(stream, [&](gl::Capture& c) {
+      c.add(kernel("copy_word", {word(out, 0), std::move(source)}));
+      c.add(gl::Memset{.dst = word(out, 1), .value = round, .element_size = 4});
+    }));
+    EXPECT_TRUE(is_released(previous));
+    EXPECT_EQ(run(executable, out), (Words{round, round}));
+    previous = latest;
+  }
+  executable = {};
+  EXPECT_TRUE(is_released(previous));
 }
 
 TEST_F(UnreadGraphs, LeavesThatLookAlikeAreToldApartWhenOneIsChanged) {

@@ -33,7 +33,11 @@ class Capture {
   /// that have no stream call are added to the graph after the stream's latest work.
   template <class Kind>
   NodeOf<Kind> add(Kind params) const {
-    return NodeOf<Kind>{add(Params{std::move(params)})};
+    if constexpr (std::same_as<Kind, Kernel>) {
+      return NodeOf<Kind>{add_kernel(params)};
+    } else {
+      return NodeOf<Kind>{add(Params{std::move(params)})};
+    }
   }
   Node add(Params params) const;
 
@@ -63,6 +67,10 @@ class Capture {
  private:
   friend detail::Recording;
   Capture(std::shared_ptr<detail::Recording> recording, Stream stream);
+  // These move from `params`.
+  template <class Kind>
+  [[nodiscard]] Node add_kind(Kind& params) const;
+  [[nodiscard]] Node add_kernel(Kernel& params) const;
 
   std::shared_ptr<detail::Recording> recording_;
   Stream stream_;

@@ -59,6 +59,15 @@ struct Action {
   [[noreturn, gnu::cold, gnu::noinline]] void refuse(const Refusal& refusal) const {
     refusal.raise(cat(verb, " ", label(kind, number), where));
   }
+  // The same from parts for cat(), so that a check adds little code to its caller.
+  template <class... Parts>
+  [[noreturn, gnu::cold, gnu::noinline]] void fail(Parts... cause) const {
+    refuse({cat(cause...)});
+  }
+  template <class... Parts>
+  [[noreturn, gnu::cold, gnu::noinline]] void advise(const char* advice, Parts... cause) const {
+    refuse({cat(cause...), advice});
+  }
 };
 
 }  // namespace graphlet::detail

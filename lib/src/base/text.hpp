@@ -37,16 +37,21 @@ inline void append(std::string& text, const Dim3& size) {
   text += std::to_string(size.x) + "x" + std::to_string(size.y) + "x" + std::to_string(size.z);
 }
 
+/// "1 node", "2 nodes".
+struct Counted {
+  std::size_t count;
+  const char* noun;
+};
+
+inline void append(std::string& text, Counted things) {
+  text += std::to_string(things.count) + " " + things.noun + (things.count == 1 ? "" : "s");
+}
+
 template <class... Parts>
 [[gnu::cold, gnu::noinline]] std::string cat(const Parts&... parts) {
   std::string text;
   (append(text, parts), ...);
   return text;
-}
-
-/// "1 node", "2 nodes".
-inline std::string counted(std::size_t count, std::string_view noun) {
-  return cat(count, " ", noun, count == 1 ? "" : "s");
 }
 
 /// "12.3" for 12030.

@@ -55,18 +55,13 @@ Links frontier(GraphRecord& graph, const Stream& stream) {
   return links;
 }
 
-/// A node is in the driver's list of leaves only once no stream holds it as a dependency.
-void let_go(GraphRecord& graph, Id id) {
-  if (graph[id].rank == detail::unranked) graph.rank_last(id);
-}
-
 void set_frontier(GraphRecord& graph, const Stream& stream, std::span<const Link> links) {
   const Links before = frontier(graph, stream);
   detail::RawLinks raw{graph, links};
   check(driver().StreamUpdateCaptureDependencies(stream.handle(), raw.nodes.data(), raw.data.data(),
                                                  links.size(), CU_STREAM_SET_CAPTURE_DEPENDENCIES),
         "set the dependencies of a capture");
-  for (const Link& link : before) let_go(graph, link.from);
+  for (const Link& link : before) graph.let_go(link.from);
   for (const Link& link : links) graph[link.from].rank = detail::unranked;
   graph.reshape();
 }
@@ -80,12 +75,19 @@ auto or_invalidate(GraphRecord& graph, const auto& step) try {
   throw;
 }
 
-Id add_at_frontier(GraphRecord& graph, const Stream& stream, Params&& params) {
+[[gnu::noinline]] Id add_at_frontier(GraphRecord& graph, const Stream& stream, Params&& params) {
   const Id id = detail::add_node(graph, 0, std::move(params), frontier(graph, stream));
   or_invalidate(graph, [&] { set_frontier(graph, stream, std::array{Link{id, {}}}); });
   return id;
 }
 
+[[noreturn, gnu::cold, gnu::noinline]] void refuse_call(GraphRecord& graph, const Params& params,
+                                                        const detail::Action& action, CUresult result) {
+  if (result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED) graph.require_alive();
+  action.refuse(detail::explain(params, graph.device).with(result));
+}
+
+/// Moves from `params`.
 template <class Kind>
 Id add_by_call(GraphRecord& graph, const Stream& stream, Kind& params) {
   using Ops = detail::NodeOps<Kind>;
@@ -96,9 +98,10 @@ Id add_by_call(GraphRecord& graph, const Stream& stream, Kind& params) {
     }
   }
   detail::prepare<Kind>(params, nullptr, {graph.device, action});
+  if (graph.exposed) graph.require_alive();
   auto object = graph.exposed ? graph.user_object({params}) : nullptr;
   if (const CUresult result = Ops::enqueue(params, stream.handle(), graph.device)) {
-    action.refuse(detail::explain(params, graph.device).with(result));
+    refuse_call(graph, params, action, result);
   }
   CUgraphNode handle = or_invalidate(graph, [&] {
     const std::span made = capture_info(stream).frontier;
@@ -175,13 +178,13 @@ struct detail::Recording {
     return std::move(recording->graph);
   }
 
-  [[nodiscard]] static GraphRecord& graph_of(const Capture& capture) {
+  [[nodiscard]] static GraphRecord& graph_of(const Capture& capture, bool ask_driver = true) {
     const Recording* const recording = capture.recording_.get();
     if (recording == nullptr) throw_empty("Capture");
     if (!recording->open) {
       throw Error{CUDA_ERROR_ILLEGAL_STATE, "cannot use a Capture after its scope has ended"};
     }
-    recording->graph->require_alive();
+    if (ask_driver || recording->graph->invalid()) recording->graph->require_alive();
     return *recording->graph;
   }
 
@@ -216,9 +219,8 @@ struct detail::Recording {
   }
 
   void end(const Stream& stream) {
-    std::vector<CUgraphNode> last;
     if (const std::optional info = active_capture(stream)) {
-      last.assign(info->frontier.begin(), info->frontier.end());
+      graph->last_captured.assign(info->frontier.begin(), info->frontier.end());
     }
     CUgraph raw = nullptr;
     if (const CUresult result = driver().StreamEndCapture(stream.handle(), &raw)) {
@@ -227,14 +229,9 @@ struct detail::Recording {
     open = false;
     forks.clear();
     graph->take_ownership();
-    graph->refresh(0);
     graph->capturing_on = nullptr;
-    graph->stale = false;
-    const std::span all = graph->nodes_in(0);
-    for (CUgraphNode node : last) {
-      let_go(*graph, (*graph)[all.back()].handle == node ? all.back() : graph->find(node));
-    }
-    graph->reshape();
+    graph->subgraph(0).listed = false;
+    graph->stale = graph->unused = true;
   }
 
   void abandon(const Stream& stream) noexcept {
@@ -251,21 +248,34 @@ struct detail::Recording {
 Capture::Capture(std::shared_ptr<Recording> recording, Stream stream)
     : recording_{std::move(recording)}, stream_{std::move(stream)}, context_{context_of(stream_)} {}
 
-Node Capture::add(Params params) const {
-  GraphRecord& graph = Recording::graph_of(*this);
+template <class Kind>
+Node Capture::add_kind(Kind& params) const {
+  using Ops = detail::NodeOps<Kind>;
+  // A stream call fails by itself if the capture has been invalidated.
+  GraphRecord& graph = Recording::graph_of(*this, false);
+  std::shared_ptr share = recording_->graph;
   const InContext scope{graph.device};
-  if (context_ != nullptr) detail::inherit_context(params, context_);
-  const auto add = [&]<class Kind>(Kind& node) {
-    using Ops = detail::NodeOps<Kind>;
+  const auto add = [&] {
     if constexpr (detail::Given<decltype(Ops::enqueue)>) {
       bool by_call = true;
-      if constexpr (requires { node.context; }) by_call = node.context == context_;
-      if constexpr (requires { &Ops::can_enqueue; }) by_call = by_call && Ops::can_enqueue(node);
-      if (by_call) return add_by_call(graph, stream_, node);
+      if constexpr (requires { params.context; }) {
+        if (params.context == nullptr) params.context = context_;
+        by_call = params.context == context_;
+      }
+      if constexpr (requires { &Ops::can_enqueue; }) by_call = Ops::can_enqueue(params);
+      if (by_call) return add_by_call(graph, stream_, params);
     }
+    graph.require_alive();
     return add_at_frontier(graph, stream_, std::move(params));
   };
-  return graph.node(std::visit(add, params));
+  const Id id = add();
+  return Access::make<Node>(std::move(share), id, graph[id].number);
+}
+
+[[gnu::hot, gnu::flatten]] Node Capture::add_kernel(Kernel& params) const { return add_kind(params); }
+
+Node Capture::add(Params params) const {
+  return std::visit([&](auto& node) { return add_kind(node); }, params);
 }
 
 Capture Capture::fork(const Stream& side) const {
@@ -323,6 +333,7 @@ std::vector<Node> capture_into(const GraphView& target, const Stream& stream,
   const std::shared_ptr temporary = Recording::run(stream, scope, mode, Access::record(target));
   const detail::Cleanup invalidate{
       temporary->device, [temporary] { temporary->invalidate("was only a capture's stand-in"); }};
+  temporary->require_alive();
   // Again, because the scope may have removed a dependency or invalidated the target's capture.
   const detail::Place into = detail::resolve(target);
   return detail::copy_nodes_into(into, *temporary, detail::links_to(graph, in, held, action));

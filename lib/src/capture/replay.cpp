@@ -39,7 +39,7 @@ std::vector<Span> sole_spans(const std::vector<Buffer>& buffers, const char* rol
 const Buffer& numbered(const std::vector<Buffer>& buffers, std::size_t index, const char* role) {
   if (index >= buffers.size()) {
     throw Error{CUDA_ERROR_INVALID_VALUE, cat("cannot use ", role, " ", index, ": the Replay has ",
-                                              detail::counted(buffers.size(), role))};
+                                              detail::Counted{buffers.size(), role})};
   }
   return buffers[index];
 }

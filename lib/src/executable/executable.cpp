@@ -50,6 +50,12 @@ void Executable::upload(const Stream& stream) { state().upload(stream); }
     rebuild(graph);
     return {Method::rebuilt, state_->node_count(), "the executable was empty"};
   }
+  detail::GraphRecord* const record = detail::Access::record(graph);
+  if (record != nullptr && record->unused && route != Route::patch && route != Route::rebuild &&
+      state().try_recapture(*record)) [[unlikely]] {
+    return {Method::updated, state_->node_count(),
+            route == Route::whole ? detail::asked_for : detail::another_graph};
+  }
   return state().update(resolve(graph).graph, route);
 }
 

@@ -111,7 +111,7 @@ ExecutableState::ExecutableState(GraphRecord& graph, const ExecutableOptions& op
 ExecutableState::~ExecutableState() {
   claim_allocations();
   const Owner everything =
-      own(std::tuple{std::move(slots_), std::move(kept_), std::move(scratch_)});
+      own(std::tuple{std::move(slots_), std::move(kept_), std::move(scratch_), std::move(lent_)});
   launches_.supersede(everything);
   // Twice, since this is the last chance. A driver that fails both times has lost its context.
   launches_.retire(raw_.handle);
@@ -154,6 +154,7 @@ void ExecutableState::follow(GraphRecord& graph, std::shared_ptr<const Shape> sh
   seen_at_ = graph.edits.now();
   instantiated_at_ = graph.now();
   broken_ = false;
+  single_leaf_.reset();
   overridden_.clear();
   doubtful_.clear();
   diverted_.clear();
@@ -167,10 +168,6 @@ void ExecutableState::claim_allocations() noexcept {
   if (!launches_.any()) return;
   for (const Id slot : slots_.allocations)
     claim(std::get<Allocate>(slots_[slot].record.params).memory);
-}
-
-std::size_t ExecutableState::node_count() const {
-  return std::ranges::count_if(slots_, [](const Slot& slot) { return slot.handle != nullptr; });
 }
 
 }  // namespace graphlet::detail

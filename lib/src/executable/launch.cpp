@@ -3,7 +3,7 @@
 
 namespace graphlet::detail {
 
-[[gnu::cold]] void ExecutableState::require_intact(std::string_view action) const {
+[[gnu::cold, gnu::noinline]] void ExecutableState::require_intact(std::string_view action) const {
   if (!broken_) return;
   Refusal{"the driver failed in the middle of an update, and would not undo it",
           "Update the executable from a graph, or rebuild it.", CUDA_ERROR_ILLEGAL_STATE}

@@ -32,8 +32,8 @@ struct Mapping {
 
 class Mappings {
  public:
-  [[nodiscard]] const Mapping* find(const GraphRecord& graph) const {
-    const auto found = all_.find(&graph);
+  [[nodiscard]] Mapping* find(const GraphRecord* graph) {
+    const auto found = all_.find(graph);
     return found == all_.end() || found->second.graph.expired() ? nullptr : &found->second;
   }
 

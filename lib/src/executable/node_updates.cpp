@@ -12,7 +12,7 @@ constexpr const char* in_place = " in place";
 }  // namespace
 
 Id ExecutableState::look_up_slot(const GraphRecord& graph, Id id) {
-  const Mapping* const mapping = mappings_.find(graph);
+  const Mapping* const mapping = mappings_.find(&graph);
   const Mapping::Entry* const entry = mapping != nullptr ? mapping->find(graph, id) : nullptr;
   const Id slot = entry != nullptr ? slots_.find(entry->role, entry->slot) : no_id;
   if (slot != no_id) return slot;
@@ -55,6 +55,17 @@ void ExecutableState::assign(Slot& slot, const Record& record) {
   make_way(slot, record);
   slot.record = record;
   slot.unread = nullptr;
+}
+
+void ExecutableState::assign_unread(Slot& slot, const Record& record,
+                                    const KernelSnapshot::Launch* unread) {
+  // The driver's update changes neither of these, but for hints.
+  const KernelAttributes attributes = std::get<Kernel>(slot.record.params).attributes;
+  CUcontext context = std::get<Kernel>(slot.record.params).context;
+  assign(slot, record);
+  std::get<Kernel>(slot.record.params).attributes = attributes;
+  std::get<Kernel>(slot.record.params).context = context;
+  slot.unread = unread;
 }
 
 void ExecutableState::override(Id slot) {
@@ -118,8 +129,10 @@ void ExecutableState::replace_child(Id slot, const Child& child, const Action& a
   Encoded out = encoded(Child{}, device_);
   out.raw.graph.graph = source.subgraph(from).handle;
   claim_allocations();
-  if (const CUresult result =
-          driver().GraphExecNodeSetParams(raw_.handle, require_handle(slot, action), &out.raw)) {
+  CUgraphNode handle = require_handle(slot, action);
+  if (const CUresult result = update_from({source, from}, [&] {
+        return driver().GraphExecNodeSetParams(raw_.handle, handle, &out.raw);
+      })) {
     action.refuse(first_refusal(explain_change).with(result));
   }
   for (const auto& [old, now] : pairing.pairs) {
@@ -136,7 +149,7 @@ void ExecutableState::set_argument(const Node& node, std::size_t index, Argument
   const Id id = slot_for(node);
   auto& kernel = std::get<Kernel>(params(id));
   const Action action{"update", NodeOps<Kernel>::info.name, node.id(), in_place};
-  check_argument(state_of(kernel.function), index, value, {device_, action});
+  check_argument(kernel, index, value, {device_, action});
 
   const InContext scope{device_};
   if (const CUresult result = NodeOps<Kernel>::set(raw_.handle, require_handle(id, action), kernel,

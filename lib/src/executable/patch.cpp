@@ -19,8 +19,7 @@ Refusal ExecutableState::try_patch(GraphRecord& graph, const Comparison& compari
   if (handed_out_)
     return unsupported("the executable's raw handle is out, so its edits cannot be seen");
   if (!comparison.familiar) {
-    return unsupported(latest_ == graph.raw ? "the graph's structure was edited"
-                                            : "the executable last saw another graph");
+    return unsupported(latest_ == graph.raw ? "the graph's structure was edited" : another_graph);
   }
   const auto change = [&](Id id) {
     const Id slot = comparison.slot_of(id);

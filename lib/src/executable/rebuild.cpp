@@ -21,7 +21,7 @@ bool came_with_a_child(GraphRecord& graph, Id id, const Mapping& mapping) {
 // it moves, and one that is added does not become the one that was removed.
 std::vector<Id> ExecutableState::heirs(GraphRecord& graph, const Comparison& comparison) {
   std::vector<Id> heir(slots_.size(), no_id);
-  const Mapping* const met = mappings_.find(graph);
+  const Mapping* const met = mappings_.find(&graph);
   for (Id id = 0; id < graph.size() && comparison.mismatch.empty(); ++id) {
     const Mapping::Entry* const entry = met != nullptr ? met->find(graph, id) : nullptr;
     const bool is_new = entry == nullptr || slots_.find(entry->role, entry->slot) == no_id;
@@ -59,7 +59,7 @@ Refusal ExecutableState::try_rebuild(GraphRecord& graph, const Comparison& compa
       if (!unsafe) disabled.push_back(heir);
       if (unsafe && !forced)
         return at_node(unsupported(unsafe.cause, "Enable it first."), graph[heir]);
-    } else if (mappings_.find(graph) == nullptr && !forced) {
+    } else if (mappings_.find(&graph) == nullptr && !forced) {
       return unsupported(cat("disabled ", slots_[slot].label(),
                              " has no counterpart in a graph of another structure"),
                          explicitly);

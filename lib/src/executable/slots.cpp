@@ -13,21 +13,17 @@ Slots::Slots(GraphRecord& graph, const Shape& shape, const ExecutableOptions& op
     }
     if (id + lookahead < graph.size()) prefetch(slots_.data() + id + lookahead);
     // A borrowed graph must cost little more than it does with raw calls.
-    if (graph.raw->owned) graph.params(id);
-    Slot& slot = slots_.emplace_back(graph[id], id, first_role + id);
+    if (!graph.raw->owned && graph[id].known == Known::kind) {
+      add_unread(graph, id, first_role + id,
+                 {.node_priority = options.node_priority, .hints_known = false});
+      continue;
+    }
+    const Params& params = graph.params(id);
+    Slot& slot = slots_.emplace_back(graph[id], id, first_role + id, graph[id].record);
     // A graph may have been given a Replay's memory while that was recording.
     for_each_owner(slot.record, require_unsealed);
-
-    Params& params = slot.record.params;
     slot.initial.node_priority = options.node_priority;
-    if (graph[id].is_unread_kernel()) {
-      auto& kernel = std::get<Kernel>(params);
-      const Reader reader = graph.reader(id);
-      slot.initial.hints_known = false;
-      slot.unread = snapshot.take(reader);
-      kernel.context = reader.context(slot.unread->raw.ctx);
-      kernel.attributes = read_attributes(reader, NodeOps<Kernel>::known_attributes(slot.initial));
-    } else if (const auto* const copy = std::get_if<Memcpy>(&params)) {
+    if (const auto* const copy = std::get_if<Memcpy>(&params)) {
       slot.initial.dst = copy->dst.memory();
       slot.initial.src = copy->src.memory();
     }
@@ -36,6 +32,19 @@ Slots::Slots(GraphRecord& graph, const Shape& shape, const ExecutableOptions& op
     has_callback = has_callback || is<HostCall>(params);
   }
   if (has_callback || !shape.inner.empty()) follow(shape, false);
+}
+
+[[gnu::flatten]] void Slots::add_unread(GraphRecord& graph, Id id, Role role,
+                                        InitialState initial) {
+  Slot& slot = slots_.emplace_back(graph[id], id, role, BlankKernel{});
+  auto& kernel = std::get<Kernel>(slot.record.params);
+  const Reader reader = graph.reader(id);
+  slot.record.kept = graph[id].record.kept;
+  slot.initial = initial;
+  slot.unread = snapshot.take(reader);
+  kernel.context = reader.context(slot.unread->raw.ctx);
+  kernel.attributes = read_attributes(reader, NodeOps<Kernel>::known_attributes(initial));
+  if (kernel.attributes.device_updatable) device_updatable.push_back(id);
 }
 
 /// Notes what the structure says about each slot. Returns whether it has a callback.

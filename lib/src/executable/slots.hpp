@@ -2,8 +2,8 @@
 // remembers it, which also keeps it alive.
 #pragma once
 
-#include "executable/kernel_snapshot.hpp"
 #include "graph/graph_record.hpp"
+#include "nodes/kernel_snapshot.hpp"
 
 namespace graphlet::detail {
 
@@ -12,8 +12,9 @@ using Role = std::uint64_t;
 
 struct Slot {
   Slot() = default;
-  Slot(const NodeState& from, Id id, Role named)
-      : handle{from.handle}, role{named}, node{id}, number{from.number}, record{from.record} {}
+  /// `source` is the node's record, or a BlankKernel.
+  Slot(const NodeState& from, Id id, Role named, const auto& source)
+      : handle{from.handle}, role{named}, node{id}, number{from.number}, record{source} {}
 
   [[nodiscard]] std::string label() const {
     return detail::label(info(record.params).name, number);
@@ -61,6 +62,7 @@ class Slots {
 
  private:
   [[gnu::noinline]] void fill(Slot& slot, const Device& device);
+  void add_unread(GraphRecord& graph, Id id, Role role, InitialState initial);
   bool follow(const Shape& shape, bool behind_callback);
 
   RecycledVector<Slot> slots_;

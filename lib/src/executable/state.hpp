@@ -11,6 +11,7 @@
 #include "executable/launches.hpp"
 #include "executable/mappings.hpp"
 #include "executable/scratch_memory.hpp"
+#include "graph/lent_kernels.hpp"
 
 namespace graphlet::detail {
 
@@ -19,6 +20,13 @@ struct RawExecutable {
   CUgraphExec handle = nullptr;
   Cleanup destroy;
 };
+
+// Reasons why a graph was not patched.
+inline constexpr const char* asked_for = "that route was asked for";
+inline constexpr const char* another_graph = "the executable last saw another graph";
+
+/// Makes a call that updates an executable from a subgraph, with lowered limits raised if need be.
+[[nodiscard]] CUresult update_from(Place source, const std::function<CUresult()>& call);
 
 [[nodiscard]] Refusal unsafe_to_disable(const Params& params);
 
@@ -32,7 +40,7 @@ class ExecutableState {
   ~ExecutableState();
   /// False after a rebuild() that had to destroy the executable first, and then failed.
   [[nodiscard]] bool alive() const { return raw_.handle != nullptr; }
-  [[nodiscard]] std::size_t node_count() const;
+  [[nodiscard]] std::size_t node_count() const { return shape_->size(); }
 
   // Launches: launch.cpp.
 
@@ -49,9 +57,12 @@ class ExecutableState {
   void set_enabled(const Node& node, bool enabled);
   [[nodiscard]] bool enabled(const Node& node);
 
-  // The whole graph: update.cpp, patch.cpp, whole_update.cpp and rebuild.cpp.
+  // The whole graph: update.cpp, patch.cpp, whole_update.cpp, recapture.cpp and rebuild.cpp.
 
   UpdateReport update(GraphRecord& graph, Route route);
+  /// Makes a whole update from a graph that nothing has used since its capture, or leaves all as it
+  /// was.
+  [[nodiscard]] bool try_recapture(GraphRecord& graph);
   void force_rebuild(GraphRecord& graph);
 
  private:
@@ -72,6 +83,7 @@ class ExecutableState {
 
   [[nodiscard]] Id slot_for(const Node& node) {
     const auto [graph, id] = resolve(node);
+    if (lent_.kernels) take_lent_kernels();
     return graph.still_has(shape_) ? id : look_up_slot(graph, id);
   }
   [[nodiscard, gnu::noinline]] Id look_up_slot(const GraphRecord& graph, Id id);
@@ -84,6 +96,8 @@ class ExecutableState {
   /// Supersedes what the slot keeps alive and `record` does not.
   void make_way(const Slot& slot, const Record& record);
   void assign(Slot& slot, const Record& record);
+  /// For a kernel whose attributes were not read.
+  void assign_unread(Slot& slot, const Record& record, const KernelSnapshot::Launch* unread);
   void override(Id slot);
   void replace_child(Id slot, const Child& child, const Action& action);
 
@@ -119,6 +133,13 @@ class ExecutableState {
                                       const CUgraphExecUpdateResultInfo& info);
   [[nodiscard]] Refusal try_rebuild(GraphRecord& graph, const Comparison& comparison, bool forced);
   void commit(GraphRecord& graph, Comparison& comparison, Method method);
+  /// Notes that the executable is `graph` again.
+  void finish_update(GraphRecord& graph);
+
+  /// Whether the graph pairs node by node, and is safe. `others` gets what is no kernel, by index.
+  [[nodiscard]] bool check_recapture(GraphRecord& graph, Mapping& mapping,
+                                     std::vector<std::pair<Id, Record>>& others);
+  void take_lent_kernels();
 
   // What each update reads comes first.
   RawExecutable raw_;
@@ -137,6 +158,14 @@ class ExecutableState {
   Launches launches_;
   Event predecessor_;  // The end of the launches made before a rebuild.
   Slots slots_;
+  /// While this is set, the slots of kernels have only attributes and contexts.
+  struct {
+    std::shared_ptr<LentKernels> kernels;
+    Owner share;  // Gives them back.
+    const GraphRecord* graph = nullptr;
+    bool has_resources = false;
+  } lent_;
+  std::optional<bool> single_leaf_;
 
   ExecutableOptions options_;
   Tick instantiated_at_ = 0;  // By the clock of `origin_`.

@@ -25,8 +25,9 @@ ExecutableState::Comparison ExecutableState::compare(GraphRecord& graph) {
   if (graph.device.context() != device_.context()) {
     Refusal{"the graph is for another GPU"}.raise("update the executable");
   }
+  if (lent_.kernels) take_lent_kernels();
   Comparison comparison{.shape = graph.refresh()};
-  const Mapping* const met = mappings_.find(graph);
+  const Mapping* const met = mappings_.find(&graph);
   if (met != nullptr && met->first_role == first_role_ && met->shape.lock() == comparison.shape) {
     comparison.complete = met;
     comparison.familiar = latest_ == graph.raw;
@@ -58,6 +59,16 @@ ExecutableState::Comparison ExecutableState::compare(GraphRecord& graph) {
   return comparison;
 }
 
+void ExecutableState::finish_update(GraphRecord& graph) {
+  for (const Id slot : overridden_) slots_[slot].overridden = false;
+  overridden_.clear();
+  broken_ = false;
+  seen_at_ = graph.edits.now();
+  if (latest_ != graph.raw && kept_) launches_.supersede(kept_);  // A graph's own list only grows.
+  kept_ = graph.kept;
+  latest_ = graph.raw;
+}
+
 void ExecutableState::commit(GraphRecord& graph, Comparison& comparison, Method method) {
   for (std::size_t at = 0; at < changed_.size(); ++at) {
     if (at + lookahead < changed_.size() && comparison.equal_at) {
@@ -73,24 +84,19 @@ void ExecutableState::commit(GraphRecord& graph, Comparison& comparison, Method 
     }
     if (!node.is_unread_kernel()) {
       assign(slot, node.record);
-    } else if (slot.unread == nullptr || node.known != Known::kind ||
-               slot.record.kept != node.record.kept) {
-      // The driver's update has changed neither of these, but for hints.
-      const KernelAttributes attributes = std::get<Kernel>(slot.record.params).attributes;
-      CUcontext context = std::get<Kernel>(slot.record.params).context;
-      assign(slot, node.record);
-      std::get<Kernel>(slot.record.params).attributes = attributes;
-      std::get<Kernel>(slot.record.params).context = context;
+    } else if (slot.unread != nullptr && node.known == Known::kind &&
+               slot.record.kept == node.record.kept) {
+      slot.unread = comparison.unread[id];
+    } else {
+      assign_unread(slot, node.record, comparison.unread[id]);
     }
-    if (node.is_unread_kernel()) slot.unread = comparison.unread[id];
     slot.node = id;
     slot.number = node.number;
     if (comparison.complete == nullptr)
       comparison.paired.entries[id] = {node.number, comparison.slot_of(id), slot.role};
   }
   if (comparison.everything) slots_.snapshot = std::move(comparison.snapshot);
-  for (const Id slot : std::exchange(overridden_, {})) slots_[slot].overridden = false;
-  broken_ = false;
+  finish_update(graph);
 
   if (method == Method::updated) {
     for (const Id slot : diverted_) divert_again(slot);
@@ -102,10 +108,6 @@ void ExecutableState::commit(GraphRecord& graph, Comparison& comparison, Method 
       if (diverted_.contains(comparison.slot_of(id))) divert_again(comparison.slot_of(id));
     }
   }
-  seen_at_ = graph.edits.now();
-  latest_ = graph.raw;
-  if (kept_ != graph.kept && kept_ && !comparison.familiar) launches_.supersede(kept_);
-  kept_ = graph.kept;  // A graph's list only grows.
   if (comparison.complete == nullptr) mappings_.put(graph, std::move(comparison.paired));
   launches_.retire(raw_.handle);
   require_intact("finish the update");
@@ -144,7 +146,7 @@ UpdateReport ExecutableState::update(GraphRecord& graph, Route route) {
     why = try_patch(graph, comparison);
     if (!failed(why)) return done(Method::patched, {});
   } else {
-    why.cause = "that route was asked for";
+    why.cause = asked_for;
   }
   if ((choosing && slots_.device_updatable.empty()) || route == Route::whole) {
     Refusal outcome = try_whole(graph, comparison);

@@ -7,6 +7,18 @@
 
 namespace graphlet::detail {
 
+CUresult update_from(Place source, const std::function<CUresult()>& call) {
+  const CUresult result = call();
+  if (result != CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES && result != CUDA_ERROR_INVALID_CLUSTER_SIZE)
+    return result;
+  RaisedLimits limits;
+  static_cast<void>(source.graph.first(source.id, [&](const Params& params) {
+    if (const auto* const kernel = std::get_if<Kernel>(&params)) limits.allow(*kernel);
+    return false;
+  }));
+  return limits.any() ? call() : result;
+}
+
 Refusal ExecutableState::try_whole(GraphRecord& graph, Comparison& comparison) {
   if (!slots_.device_updatable.empty()) {
     return unsupported("the executable has device-updatable nodes, which take only node updates");
@@ -16,7 +28,7 @@ Refusal ExecutableState::try_whole(GraphRecord& graph, Comparison& comparison) {
   }
   if (Refusal doubt = explain_doubts(comparison.mapping().doubtful)) return doubt;
   // A graph that was never met has no node that could have moved.
-  if (comparison.complete == nullptr && mappings_.find(graph) != nullptr &&
+  if (comparison.complete == nullptr && mappings_.find(&graph) != nullptr &&
       std::ranges::any_of(slots_, &Slot::disabled)) {
     const std::vector<Id> heir = heirs(graph, comparison);
     for (Id slot = 0; slot < slots_.size(); ++slot) {
@@ -32,10 +44,10 @@ Refusal ExecutableState::try_whole(GraphRecord& graph, Comparison& comparison) {
 
   claim_allocations();
   CUgraphExecUpdateResultInfo info{};
-  const CUresult result = [&] {
+  const CUresult result = update_from({graph, 0}, [&] {
     const LoopPadding padding{graph, *comparison.shape, scratch_};
     return driver().GraphExecUpdate(raw_.handle, graph.raw->handle, &info);
-  }();
+  });
   if (result == CUDA_SUCCESS) return succeeded();
   comparison.unread.clear();
   Refusal why = is_verdict(result) ? explain_whole(graph, comparison, info) : Refusal{};
@@ -51,10 +63,7 @@ Refusal ExecutableState::check_nodes(GraphRecord& graph, Comparison& comparison)
     if (comparison.only_values_differ(graph, id)) continue;
     const Slot& slot = slots_[comparison.slot_of(id)];
     if (comparison.everything && graph[id].is_unread_kernel()) {
-      const KernelAttributes& was = std::get<Kernel>(slot.record.params).attributes;
-      const KernelAttributes now = read_attributes(graph.reader(id), Attributes::cluster);
-      if (now.cluster == was.cluster &&
-          (now.cluster == no_cluster || now.preferred_cluster == was.preferred_cluster)) {
+      if (has_cluster_of(graph.reader(id), std::get<Kernel>(slot.record.params).attributes)) {
         if (graph[id].known == Known::kind)
           comparison.unread[id] = comparison.snapshot.take(graph.reader(id));
         continue;

@@ -23,8 +23,7 @@ CUgraphConditionalHandle handle_here(GraphRecord& graph, const CUDA_CONDITIONAL_
   return stand_in;
 }
 
-bool has_attributes(const Kernel& kernel) { return kernel.attributes != KernelAttributes{}; }
-bool needs_general_add(const Kernel& kernel) { return has_attributes(kernel); }
+bool needs_general_add(const Kernel& kernel) { return !are_default(kernel.attributes); }
 bool needs_general_add(const Common auto& transfer) { return transfer.context != nullptr; }
 
 /// Adds a kernel and sets its attributes. `made` is set even if the second step fails.
@@ -102,7 +101,7 @@ CUgraphNode add_encoded(GraphRecord& graph, Id subgraph, const Params& params,
     result = driver().GraphAddNode(&handle, in, links.nodes.data(), links.data.data(), after.size(),
                                    &raw);
   } else {
-    if (has_attributes(*kernel)) result = rehearse(*kernel, raw, graph);
+    if (!are_default(kernel->attributes)) result = rehearse(*kernel, raw, graph);
     if (result == CUDA_SUCCESS) result = add_kernel(handle, in, links, *kernel, raw);
   }
   if (result == CUDA_SUCCESS || (kernel != nullptr && handle != nullptr)) {

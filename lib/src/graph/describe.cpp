@@ -13,7 +13,7 @@ namespace {
 std::string line(std::string head, const Params& params) {
   std::string rest = detail::describe(params);
   if (const auto* child = std::get_if<Child>(&params); child && child->graph != GraphView{}) {
-    rest += ", " + detail::counted(child->graph.nodes().size(), "node");
+    rest += cat(", ", detail::Counted{child->graph.nodes().size(), "node"});
   }
   return rest.empty() ? std::move(head) : cat(head, ": ", rest);
 }

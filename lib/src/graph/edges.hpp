@@ -42,23 +42,36 @@ enum class Toward : std::uint8_t { dependencies, dependents };
 class Neighbours {
  public:
   /// Valid until the next read. Most nodes take one call.
-  std::span<const CUgraphNode> read(CUgraphNode node, Toward side) {
+  [[gnu::always_inline]] std::span<const CUgraphNode> read(CUgraphNode node, Toward side) {
     const auto query = side == Toward::dependencies ? driver().GraphNodeGetDependencies
                                                     : driver().GraphNodeGetDependentNodes;
     std::size_t count = few;
     check(query(node, nodes_.data(), data_.data(), &count), "list nodes");
-    if (count >= few) {
-      check(query(node, nullptr, nullptr, &count), "list nodes");
-      nodes_.resize(std::max(count, nodes_.size()));
-      data_.resize(nodes_.size());
-      check(query(node, nodes_.data(), data_.data(), &count), "list nodes");
-    }
+    if (count >= few) count = read_many(node, query);
     return {nodes_.data(), count};
   }
   [[nodiscard]] EdgeData data(std::size_t index) const { return decode(data_[index]); }
+  /// Whether a node has just these dependencies, whose sources are positions in `handles`.
+  bool are(CUgraphNode node, std::span<const Link> links, std::span<const CUgraphNode> handles) {
+    const std::span found = read(node, Toward::dependencies);
+    bool same = found.size() == links.size();
+    for (std::size_t at = 0; same && at < links.size(); ++at) {
+      same = found[at] == handles[links[at].from] && data(at) == links[at].data;
+    }
+    return same;
+  }
 
  private:
   static constexpr std::size_t few = 4;
+
+  [[gnu::noinline]] std::size_t read_many(CUgraphNode node, decltype(Driver::GraphNodeGetDependencies) query) {
+    std::size_t count = 0;
+    check(query(node, nullptr, nullptr, &count), "list nodes");
+    nodes_.resize(std::max(count, nodes_.size()));
+    data_.resize(nodes_.size());
+    check(query(node, nodes_.data(), data_.data(), &count), "list nodes");
+    return count;
+  }
 
   std::vector<CUgraphNode> nodes_ = std::vector<CUgraphNode>(few);
   std::vector<CUgraphEdgeData> data_ = std::vector<CUgraphEdgeData>(few);

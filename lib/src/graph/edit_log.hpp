@@ -21,17 +21,19 @@ class EditLog {
   /// Counts edits. 0 is before the first.
   using Time = std::uint64_t;
 
-  void add_node(Id id) {
-    if (id == latest_.size()) latest_.emplace_back();
+  void forget(Id id) {
+    if (id < latest_.size()) latest_[id] = {};
   }
-  void forget(Id id) { latest_[id] = {}; }
 
   /// Asks for what note() will write.
   void expect(Id id) const {
-    prefetch(&latest_[id]);
+    if (id < latest_.size()) prefetch(&latest_[id]);
     prefetch(entries_.data() + entries_.size());
   }
   void note(Id id, Edit edit) {
+    if (id >= latest_.size()) [[unlikely]] {
+      grow(id);
+    }
     latest_[id].edit = ++now_;
     if (edit != Edit::values_only) latest_[id].replacement = last_replacement_ = now_;
     if (entries_.size() == entries_.capacity()) make_room();
@@ -39,10 +41,12 @@ class EditLog {
   }
 
   [[nodiscard]] Time now() const { return now_; }
-  [[nodiscard]] bool edited_since(Time time, Id id) const { return latest_[id].edit > time; }
+  [[nodiscard]] bool edited_since(Time time, Id id) const {
+    return id < latest_.size() && latest_[id].edit > time;
+  }
   /// Whether more than values were edited: in one node, or in any.
   [[nodiscard]] bool replaced_since(Time time, Id id) const {
-    return latest_[id].replacement > time;
+    return id < latest_.size() && latest_[id].replacement > time;
   }
   [[nodiscard]] bool replaced_since(Time time) const { return last_replacement_ > time; }
 
@@ -66,6 +70,7 @@ class EditLog {
   [[nodiscard]] bool is_latest(const Entry& entry) const {
     return latest_[entry.id].edit == entry.time;
   }
+  [[gnu::noinline]] void grow(Id id) { latest_.resize(std::size_t{id} + 1); }
   [[gnu::noinline]] void make_room() {
     std::erase_if(entries_, [this](const Entry& entry) { return !is_latest(entry); });
     entries_.reserve(3 * entries_.size() + 64);

@@ -143,7 +143,7 @@ void refuse_node(GraphRecord& graph, Id subgraph, const Params& params, const Ac
 void replace_argument(GraphRecord& graph, Id id, std::size_t index, Argument&& value) {
   Kernel& kernel = to_edit<Kernel>(graph, id);
   const Action action{"update", NodeOps<Kernel>::info.name, graph[id].number};
-  check_argument(state_of(kernel.function), index, value, {graph.device, action});
+  check_argument(kernel, index, value, {graph.device, action});
   if (graph.exposed) [[unlikely]] {
     replace_exposed_argument(graph, id, index, std::move(value));
     return;

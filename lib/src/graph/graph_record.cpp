@@ -4,6 +4,8 @@
 #include <functional>
 #include <utility>
 
+#include "graph/lent_kernels.hpp"
+
 namespace graphlet::detail {
 
 GraphRecord::GraphRecord(const Device& on, CUgraph handle)
@@ -29,7 +31,7 @@ void GraphRecord::take_ownership() {
   raw->destroy = {device, [handle = raw->handle] { driver().GraphDestroy(handle); }};
 }
 
-void GraphRecord::invalidate(const char* happened) noexcept {
+[[gnu::noinline]] void GraphRecord::invalidate(const char* happened) noexcept {
   invalid_ = happened;
   capturing_on = nullptr;
   leave_user_objects();
@@ -40,10 +42,17 @@ void GraphRecord::invalidate(const char* happened) noexcept {
   raw.reset();
 }
 
-void GraphRecord::require_usable() const {
+void GraphRecord::require_usable() {
   if (invalid_ != nullptr) {
     throw Error{CUDA_ERROR_INVALID_HANDLE,
                 cat("cannot use this graph or its nodes: it ", invalid_)};
+  }
+  if (unused) {
+    if (lent) lent->copy();
+    lent.reset();
+    finish_capture();
+    unused = false;
+    return;
   }
   // The driver may destroy the graph of an invalidated capture at once.
   const InContext scope{device};
@@ -59,14 +68,9 @@ void throw_removed(const Node& node) {
   throw Error{CUDA_ERROR_INVALID_HANDLE, cat("cannot use node ", node.id(), ": it was removed")};
 }
 
-void throw_removed_subgraph() {
-  throw Error{CUDA_ERROR_INVALID_HANDLE,
-              "cannot use this graph: the node that held it was removed or given another"};
-}
-
 void GraphRecord::index(Id id) { by_handle_[nodes_[id].handle] = id; }
 
-Id GraphRecord::find(CUgraphNode handle) {
+[[gnu::noinline]] Id GraphRecord::find(CUgraphNode handle) {
   for (Id id = 0; !indexed_ && id < size(); ++id) {
     if (has(id)) index(id);
   }

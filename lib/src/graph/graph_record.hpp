@@ -38,6 +38,8 @@ struct Subgraph {
   RecycledVector<Id> nodes;  ///< With a no_id for each gap.
 };
 
+class LentKernels;
+
 class GraphRecord : public std::enable_shared_from_this<GraphRecord> {
  public:
   GraphRecord(const Device& on, CUgraph handle);
@@ -53,8 +55,8 @@ class GraphRecord : public std::enable_shared_from_this<GraphRecord> {
   void invalidate(const char* happened) noexcept;
   [[nodiscard]] bool may_have_executable() const { return raw.use_count() > 1 || exposed; }
   /// Throws if the record is invalid, or belongs to a capture that has been invalidated.
-  void require_alive() const {
-    if (invalid_ != nullptr || capturing_on != nullptr) [[unlikely]] {
+  void require_alive() {
+    if (invalid_ != nullptr || capturing_on != nullptr || unused) [[unlikely]] {
       require_usable();
     }
   }
@@ -73,13 +75,13 @@ class GraphRecord : public std::enable_shared_from_this<GraphRecord> {
   /// The node with this handle, or no_id.
   [[nodiscard]] Id find(CUgraphNode handle);
   /// The index of a node that must be directly in `subgraph`.
-  [[nodiscard]] Id member(Id subgraph, const Node& node, std::string_view action);
+  [[nodiscard, gnu::noinline]] Id member(Id subgraph, const Node& node, std::string_view action);
 
   /// Most nodes are in the outermost one, which a deque finds sooner by this name.
   [[nodiscard]] Subgraph& subgraph(Id id) { return id == 0 ? subgraphs_.front() : subgraphs_[id]; }
   [[nodiscard]] std::span<const Id> nodes_in(Id subgraph);
   /// The first node that is in `subgraph` or inside it and passes `test`, or no_id. It reads them.
-  [[nodiscard]] Id first(Id subgraph, const std::function<bool(const Params&)>& test);
+  [[nodiscard, gnu::noinline]] Id first(Id subgraph, const std::function<bool(const Params&)>& test);
 
   [[nodiscard]] Node node(Id id) {
     return Access::make<Node>(shared_from_this(), id, nodes_[id].number);
@@ -96,12 +98,16 @@ class GraphRecord : public std::enable_shared_from_this<GraphRecord> {
     state.position = static_cast<Id>(list.size());
     state.rank = state.order = ++clock_;
     list.push_back(id);
-    edits.add_node(id);
     if (indexed_) [[unlikely]] {
       index(id);
     }
     reshape();
     return id;
+  }
+  /// A captured node is in the driver's list of leaves only once no stream holds it as a
+  /// dependency.
+  void let_go(Id id) {
+    if (nodes_[id].rank == unranked) rank_last(id);
   }
   /// Records the subgraphs in a node. Unless they are `listed`, the next refresh() finds their
   /// nodes.
@@ -125,11 +131,17 @@ class GraphRecord : public std::enable_shared_from_this<GraphRecord> {
   /// Notes that a raw handle is out, and ties every resource to the raw graph.
   void expose();
   /// Null unless the graph is exposed.
-  [[nodiscard]] std::unique_ptr<UserObjectRef> user_object(const Record& record) const;
+  [[nodiscard, gnu::noinline]] std::unique_ptr<UserObjectRef> user_object(const Record& record) const;
 
   // Following the driver: read.cpp.
 
   [[nodiscard]] bool may_be_behind() const { return exposed || capturing_on != nullptr || stale; }
+  /// Does the reading that the end of a capture puts off until the graph is used.
+  void finish_capture();
+  /// Whether its nodes so far were only added, and nothing has a way to change it unseen.
+  [[nodiscard]] bool is_fresh_capture() const {
+    return !lent && !exposed && numbers_ == size() && subgraphs_.size() == 1;
+  }
   /// Brings a subgraph's list of nodes up to date, and no more.
   void list(Id subgraph);
   /// Brings a subgraph and all inside it up to date, but for the kernels that are unread.
@@ -142,8 +154,7 @@ class GraphRecord : public std::enable_shared_from_this<GraphRecord> {
   /// Brings one node up to date.
   Params& current(Id id) {
     if (exposed || nodes_[id].known != Known::all) [[unlikely]] {
-      known.functions.clear();
-      read(id);
+      read_afresh(id);
     }
     return nodes_[id].record.params;
   }
@@ -153,27 +164,31 @@ class GraphRecord : public std::enable_shared_from_this<GraphRecord> {
     return nodes_[id].record.params;
   }
   [[nodiscard]] Reader reader(Id id) { return {nodes_[id].handle, known, device}; }
-  /// Throws if raw calls have given the child around this subgraph another one.
-  void require_attached(Id subgraph);
+  /// Throws if the node around this subgraph was removed or given another, perhaps by raw calls.
+  [[gnu::noinline]] void require_attached(Id subgraph, Id number);
 
   KnownHandles known;
   std::vector<Condition> conditions;
   /// For a temporary capture: the graphs that it will end up in, whose conditions it may use.
   std::vector<std::shared_ptr<RawGraph>> destined_for;
+  std::vector<CUgraphNode> last_captured;  ///< Until finish_capture().
+  std::shared_ptr<LentKernels> lent;
   std::shared_ptr<RawGraph> raw;
   // What each edit and update reads lies together, from here to the shape.
   EditLog edits;
   const Device device;
   std::shared_ptr<KeptList> kept;
   CUstream capturing_on = nullptr;
+  bool unused = false;  ///< Nothing has used it since its capture ended.
   bool exposed = false;
   bool stale = false;  ///< Some subgraph is not listed.
   bool has_foreign_nodes = false;
 
  private:
-  [[gnu::noinline]] void require_usable() const;
+  [[gnu::noinline]] void require_usable();
   [[gnu::noinline]] void index(Id id);
   [[gnu::noinline]] void read(Id id);
+  [[gnu::noinline]] void read_afresh(Id id);
   Id enlist_foreign(Id subgraph, CUgraphNode handle, CUgraphNodeType type);
   void read_inside(Id id);
   void leave_user_objects() noexcept;
@@ -199,7 +214,6 @@ struct Place {
 };
 
 [[noreturn, gnu::cold, gnu::noinline]] void throw_removed(const Node& node);
-[[noreturn, gnu::cold, gnu::noinline]] void throw_removed_subgraph();
 
 // These throw for something that is empty, moved from or removed.
 
@@ -217,8 +231,7 @@ inline Place resolve(const GraphView& view) {
   graph->require_alive();
   const Id id = Access::index(view);
   if (id != 0) [[unlikely]] {
-    if (graph->subgraph(id).handle == nullptr || graph->view(id) != view) throw_removed_subgraph();
-    graph->require_attached(id);
+    graph->require_attached(id, Access::number(view));
   }
   return {*graph, id};
 }

@@ -18,8 +18,9 @@ bool has_type(const Params& params, CUgraphNodeType type) {
 
 }  // namespace
 
-Id GraphRecord::enlist_foreign(Id subgraph, CUgraphNode handle, CUgraphNodeType type) {
-  const Id id = type == CU_GRAPH_NODE_TYPE_KERNEL ? enlist(subgraph, handle, Kernel{})
+[[gnu::flatten]] Id GraphRecord::enlist_foreign(Id subgraph, CUgraphNode handle,
+                                                CUgraphNodeType type) {
+  const Id id = type == CU_GRAPH_NODE_TYPE_KERNEL ? enlist(subgraph, handle, BlankKernel{})
                                                   : enlist(subgraph, handle, blank(type));
   nodes_[id].known = Known::kind;
   nodes_[id].rank = unranked;
@@ -126,14 +127,23 @@ void GraphRecord::read_inside(Id id) {
   }
 }
 
-void GraphRecord::require_attached(Id subgraph) {
-  const Id parent = subgraphs_[subgraph].parent;
-  if (!exposed || parent == no_id) return;
-  require_attached(nodes_[parent].subgraph);
-  const Tick attached_at = subgraphs_[subgraph].attached_at;
-  const InContext scope{device};
-  read_inside(parent);
-  if (subgraphs_[subgraph].attached_at != attached_at) throw_removed_subgraph();
+void GraphRecord::read_afresh(Id id) {
+  known.functions.clear();
+  read(id);
+}
+
+void GraphRecord::require_attached(Id subgraph, Id number) {
+  const Subgraph& in = subgraphs_[subgraph];
+  const auto attached = [&] { return in.handle != nullptr && static_cast<Id>(in.attached_at) == number; };
+  if (exposed && subgraph != 0 && attached()) {
+    const Id outer = nodes_[in.parent].subgraph;
+    require_attached(outer, static_cast<Id>(subgraphs_[outer].attached_at));
+    const InContext scope{device};
+    read_inside(in.parent);
+  }
+  if (attached()) return;
+  throw Error{CUDA_ERROR_INVALID_HANDLE,
+              "cannot use this graph: the node that held it was removed or given another"};
 }
 
 void GraphRecord::refresh(Id subgraph) {
@@ -156,6 +166,16 @@ const std::shared_ptr<const Shape>& GraphRecord::refresh() {
   Shape shape = read_shape(0);
   if (!shape_ || *shape_ != shape) shape_ = std::make_shared<const Shape>(std::move(shape));
   return shape_;
+}
+
+void GraphRecord::finish_capture() {
+  refresh(0);
+  stale = false;
+  const std::span all = nodes_in(0);
+  for (CUgraphNode node : std::exchange(last_captured, {})) {
+    let_go(nodes_[all.back()].handle == node ? all.back() : find(node));
+    reshape();
+  }
 }
 
 Shape GraphRecord::read_shape(Id subgraph) {

@@ -13,17 +13,6 @@ Positions dependent_counts(const Shape& shape) {
   return counts;
 }
 
-/// By rank.
-std::vector<Id> leaves(const Shape& shape) {
-  const Positions dependents = dependent_counts(shape);
-  std::vector<Id> found;
-  for (Id at = 0; at < dependents.size(); ++at) {
-    if (dependents[at] == 0) found.push_back(at);
-  }
-  std::ranges::sort(found, {}, [&](Id at) { return std::pair{shape.nodes[at].rank, at}; });
-  return found;
-}
-
 /// For each node, a hash of its kind and of all that it depends on. Partners have the same one.
 std::vector<std::uint64_t> ancestries(const Shape& shape) {
   std::vector<std::uint64_t> hashes(shape.nodes.size());
@@ -52,8 +41,8 @@ class Matcher {
       return with_first_difference(
           cat("the number of nodes changes from ", old_.nodes.size(), " to ", now_.nodes.size()));
     }
-    std::vector<Id> old_leaves = leaves(old_);
-    std::vector<Id> new_leaves = leaves(now_);
+    std::vector<Id> old_leaves = old_.leaves();
+    std::vector<Id> new_leaves = now_.leaves();
     if (old_leaves.size() != new_leaves.size()) {
       return with_first_difference(cat("the number of nodes that nothing depends on changes from ",
                                        old_leaves.size(), " to ", new_leaves.size()));
@@ -175,9 +164,25 @@ class Matcher {
 
 }  // namespace
 
+std::size_t Shape::size() const {
+  std::size_t count = nodes.size();
+  for (const Shape& shape : inner) count += shape.size();
+  return count;
+}
+
+std::vector<Id> Shape::leaves() const {
+  const Positions dependents = dependent_counts(*this);
+  std::vector<Id> found;
+  for (Id at = 0; at < dependents.size(); ++at) {
+    if (dependents[at] == 0) found.push_back(at);
+  }
+  std::ranges::sort(found, {}, [&](Id at) { return std::pair{nodes[at].rank, at}; });
+  return found;
+}
+
 std::vector<Id> Shape::sorted() const {
   Positions dependents = dependent_counts(*this);
-  std::vector<Id> order = leaves(*this);
+  std::vector<Id> order = leaves();
   for (std::size_t next = 0; next < order.size(); ++next) {
     for (const Link& link : links_of(nodes[order[next]])) {
       if (--dependents[link.from] == 0) order.push_back(link.from);

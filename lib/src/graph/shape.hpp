@@ -30,6 +30,10 @@ struct Shape {
   [[nodiscard]] std::span<const Shape> inside(const Node& node) const {
     return std::span{inner}.subspan(node.first_inner, node.inner_count);
   }
+  /// How many nodes it has, with those inside them.
+  [[nodiscard]] std::size_t size() const;
+  /// The positions of the nodes that nothing depends on, by rank.
+  [[nodiscard]] std::vector<Id> leaves() const;
   /// The positions of the nodes, each after its dependencies. Those before a cycle are left out.
   [[nodiscard]] std::vector<Id> sorted() const;
   bool operator==(const Shape&) const = default;

@@ -15,7 +15,7 @@ Refusal context_change(const Change<Params>& change) {
 
 }  // namespace
 
-Params blank(CUgraphNodeType type) {
+[[gnu::noinline]] Params blank(CUgraphNodeType type) {
   Params found = Opaque{type};
   [&]<class... Kinds>(const std::variant<Kinds...>&) {
     ((NodeOps<Kinds>::info.type == type ? void(found.emplace<Kinds>()) : void()), ...);
@@ -60,7 +60,7 @@ void prepare(Params& params, const Params* previous, const Site& site) {
   return std::visit([&](const auto& node) { return encoded(node, device); }, params);
 }
 
-Params decode(const Reader& reader, const Params& before) {
+[[gnu::noinline]] Params decode(const Reader& reader, const Params& before) {
   return std::visit(
       [&]<class Kind>(const Kind& old) -> Params { return NodeOps<Kind>::decode(reader, old); },
       before);
@@ -76,7 +76,7 @@ std::string describe(const Params& params) {
       params);
 }
 
-Refusal explain(const Params& params, const Device& device) {
+[[gnu::noinline]] Refusal explain(const Params& params, const Device& device) {
   return std::visit(
       [&]<class Kind>(const Kind& node) -> Refusal {
         using Ops = NodeOps<Kind>;
@@ -86,7 +86,7 @@ Refusal explain(const Params& params, const Device& device) {
       params);
 }
 
-Refusal explain_change(const Change<Params>& change) {
+[[gnu::noinline]] Refusal explain_change(const Change<Params>& change) {
   if (Refusal found = context_change(change)) return found;
   return std::visit(
       [&]<class Kind>(const Kind&) -> Refusal {
@@ -99,7 +99,7 @@ Refusal explain_change(const Change<Params>& change) {
       change.from);
 }
 
-Refusal unsafe_change(const Change<Params>& change) {
+[[gnu::noinline]] Refusal unsafe_change(const Change<Params>& change) {
   if (Refusal found = change.by == By::node_update ? context_change(change) : Refusal{})
     return found;
   return std::visit(

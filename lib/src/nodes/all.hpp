@@ -60,6 +60,10 @@ void prepare(Params& params, const Params* previous, const Site& site);
 [[nodiscard]] Refusal explain_change(const Change<Params>& change);
 [[nodiscard]] Refusal unsafe_change(const Change<Params>& change);
 
+struct BlankKernel {
+  explicit operator Kernel() const { return {}; }
+};
+
 /// What the library remembers of a node.
 struct Record {
   Record() = default;
@@ -67,6 +71,9 @@ struct Record {
   template <std::convertible_to<Params> Kind>
   Record(Kind&& given, Owner also = {})  // NOLINT(*-explicit-*,*-forwarding-reference-overload)
       : params{std::forward<Kind>(given)}, kept{std::move(also)} {}
+
+  /// With an empty kernel, made in place and not cleared first.
+  explicit Record(BlankKernel blank) : params{std::in_place_type<Kernel>, blank} {}
 
   /// A Child or Conditional has no views here: they would keep their own graph alive.
   Params params;

@@ -13,7 +13,7 @@ struct NodeOps<Allocate> {
     if (!allocate.device) allocate.device = site.device.ordinal();
     if (allocate.type != Memory::device && allocate.type != Memory::managed &&
         allocate.type != Memory::pinned) {
-      site.action.refuse({cat("a graph cannot allocate ", name(allocate.type), " memory")});
+      site.action.fail("a graph cannot allocate ", name(allocate.type), " memory");
     }
   }
 
@@ -79,7 +79,7 @@ struct NodeOps<Allocate> {
     if (allocate.size == 0) return {"its size is 0"};
     return {cat("the driver will not allocate ", allocate.size, " bytes of ", name(allocate.type),
                 " memory on GPU ", allocate.device.value_or(0), " with ",
-                counted(allocate.access.size(), "access right"), " in a graph")};
+                Counted{allocate.access.size(), "access right"}, " in a graph")};
   }
   static constexpr std::nullptr_t explain_change{}, unsafe_change{};
 };

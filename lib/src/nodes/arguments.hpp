@@ -17,39 +17,46 @@ inline bool fits(Type argument, Type parameter) {
          (parameter == address && argument == integer);
 }
 
-[[noreturn, gnu::cold, gnu::noinline]] inline void refuse_argument(const FunctionState& function,
-                                                                   std::size_t index,
-                                                                   const Argument& value,
-                                                                   const Action& action) {
-  const std::string takes = cat("argument ", index, " of ", function.name, " takes ");
-  if (const std::size_t size = function.parameters[index].size; size != value.bytes().size()) {
-    action.refuse({cat(takes, size, " bytes, not ", value.bytes().size())});
+[[gnu::noinline]] inline void check_closely(const FunctionState& function, const Expected& expected,
+                                            const Argument& value, const Site& site) {
+  const auto argument = [&] { return cat("argument ", &expected - function.expected.data()); };
+  if (expected.size != value.bytes().size()) {
+    site.action.fail(argument(), " of ", function.name, " takes ", expected.size,
+                            " bytes, not ", value.bytes().size());
   }
-  constexpr std::array names{"", "an integer", "a floating-point number", "a pointer", "a bool"};
-  const auto wanted = static_cast<std::size_t>(function.types[index]);
-  const auto given = static_cast<std::size_t>(Access::type(value));
-  action.refuse({cat(takes, wanted < names.size() ? names[wanted] : "a struct", ", not ",
-                     given < names.size() ? names[given] : "one of this type"),
-                 "Convert it, or pass its bits with Argument::raw."});
+  if (!fits(Access::type(value), expected.type)) {
+    const auto name = [](Type type, const char* otherwise) {
+      constexpr std::array names{"", "an integer", "a floating-point number", "a pointer",
+                                 "a bool"};
+      return type < Type::first_struct ? names.at(static_cast<std::size_t>(type)) : otherwise;
+    };
+    site.action.advise("Convert it, or pass its bits with Argument::raw.", argument(), " of ", function.name, " takes ", name(expected.type, "a struct"),
+             ", not ", name(Access::type(value), "one of this type"));
+  }
+  if (Access::pageable(value) &&
+      site.device.attribute(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) == 0) {
+    site.action.refuse(
+        {argument() + " is pageable memory, which this GPU cannot reach", "Use pinned memory."});
+  }
 }
 
-inline void check_argument(const FunctionState& function, std::size_t index, const Argument& value,
-                           const Site& site) {
-  if (index >= function.parameters.size()) [[unlikely]] {
-    site.action.refuse(
-        {cat(function.name, " takes ", counted(function.parameters.size(), "argument"),
-             ", so it has no argument ", index)});
-  }
-  if (value.bytes().size() != function.parameters[index].size ||
-      !fits(Access::type(value), function.types[index])) {
-    refuse_argument(function, index, value, site.action);
+inline void check_argument(const FunctionState& function, const Expected& expected,
+                           const Argument& value, const Site& site) {
+  const bool other_type = expected.type != Type::unknown && expected.type != Access::type(value);
+  if (value.bytes().size() != expected.size || other_type || Access::pageable(value)) [[unlikely]] {
+    check_closely(function, expected, value, site);
   }
   require_unsealed(value.owner());
-  if (Access::pageable(value) &&
-      site.device.attribute(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) == 0) [[unlikely]] {
-    site.action.refuse({cat("argument ", index, " is pageable memory, which this GPU cannot reach"),
-                        "Use pinned memory."});
+}
+
+inline void check_argument(const Kernel& kernel, std::size_t index, const Argument& value,
+                           const Site& site) {
+  const FunctionState& function = state_of(kernel.function);
+  if (index >= kernel.args.size()) [[unlikely]] {
+    site.action.fail(std::string_view{function.name}, " takes ", Counted{kernel.args.size(), "argument"},
+                            ", so it has no argument ", index);
   }
+  check_argument(function, function.expected[index], value, site);
 }
 
 /// The buffer in a kernel's `extra` list; empty if there is none.

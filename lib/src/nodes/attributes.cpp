@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstring>
+#include <tuple>
 
 namespace graphlet::detail {
 namespace {
@@ -66,9 +67,9 @@ using A = KernelAttributes;
 constexpr std::array attribute_table{
     attribute<&A::portable_cluster_size>(17, "portable cluster size mode", all, 13010),
     attribute<&A::shared_memory_mode>(18, "shared memory mode", all, 13010),
-    attribute<&A::cluster>(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, "cluster shape", cluster),
+    attribute<&A::cluster>(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, "cluster shape", observable),
     attribute<&A::preferred_cluster>(CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION,
-                                     "preferred cluster shape", cluster),
+                                     "preferred cluster shape", observable),
     attribute<&A::cluster_policy>(CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE,
                                   "cluster policy", all),
     attribute<&A::cooperative>(CU_LAUNCH_ATTRIBUTE_COOPERATIVE, "cooperative attribute",
@@ -85,28 +86,43 @@ constexpr std::array attribute_table{
                                     "device-updatable attribute", observable),
 };
 
+/// Leaves `value` alone if the driver or the GPU has no such attribute.
+bool read_value(const Reader& reader, int number, Value& value) {
+  unsigned& unreadable = reader.known.unreadable_attributes;
+  if ((unreadable >> number & 1U) != 0) return false;
+  const CUresult result = driver().GraphKernelNodeGetAttribute(
+      reader.node, static_cast<CUlaunchAttributeID>(number), &value);
+  if (result == CUDA_ERROR_INVALID_VALUE || result == CUDA_ERROR_NOT_SUPPORTED) {
+    unreadable |= 1U << number;
+    return false;
+  }
+  check(result, "read a kernel node's attributes");
+  return true;
+}
+
 }  // namespace
 
-KernelAttributes read_attributes(const Reader& reader, Attributes which) {
-  KernelAttributes found = at_run_time(KernelAttributes{});
-  unsigned& unreadable = reader.known.unreadable_attributes;
-#pragma GCC unroll 16
-  for (const Attribute& entry : attribute_table) {
-    if (entry.group > which || (unreadable >> entry.number & 1U) != 0) continue;
-    if (entry.since != 0 && entry.since > driver().version) continue;
-    const bool preferred = entry.number == CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION;
-    if (preferred && which != all && found.cluster == no_cluster) continue;
+bool has_cluster_of(const Reader& reader, const KernelAttributes& attributes) {
+  const auto has = [&](CUlaunchAttributeID id, const Dim3& shape) {
+    Value value;
+    value.clusterDim = {};
+    read_value(reader, id, value);
+    return Dim3{value.clusterDim.x, value.clusterDim.y, value.clusterDim.z} == shape;
+  };
+  return has(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, attributes.cluster) &&
+         (attributes.cluster == no_cluster ||
+          has(CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION, attributes.preferred_cluster));
+}
 
-    Value value = entry.value(found);
-    const CUresult result = driver().GraphKernelNodeGetAttribute(reader.node, entry.id(), &value);
-    // That is how a driver or GPU says that it has no such attribute.
-    if (result == CUDA_ERROR_INVALID_VALUE || result == CUDA_ERROR_NOT_SUPPORTED) {
-      unreadable |= 1U << entry.number;
-      continue;
-    }
-    check(result, "read a kernel node's attributes");
-    entry.read(value, found);
-  }
+[[gnu::flatten, gnu::noinline]] KernelAttributes read_attributes(const Reader& reader, Attributes which) {
+  KernelAttributes found = at_run_time(KernelAttributes{});
+  const auto read = [&](const Attribute& entry) {
+    if (entry.group > which || (entry.since != 0 && entry.since > driver().version)) return;
+    const bool preferred = entry.number == CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION;
+    if (preferred && which != all && found.cluster == no_cluster) return;
+    if (Value value{}; read_value(reader, entry.number, value)) entry.read(value, found);
+  };
+  std::apply([&](const auto&... entries) { (read(entries), ...); }, attribute_table);  // Unrolled.
   // A GPU with one domain reports a map that means the same as the default.
   if (found.sync_domain_map != SyncDomainMap{} &&
       reader.device.attribute(CU_DEVICE_ATTRIBUTE_MEM_SYNC_DOMAIN_COUNT) <= 1) {
@@ -122,7 +138,7 @@ KernelAttributes only(Attributes which, const KernelAttributes& from, KernelAttr
   return to;
 }
 
-std::vector<CUlaunchAttribute> changed_attributes(const KernelAttributes& from,
+[[gnu::noinline]] std::vector<CUlaunchAttribute> changed_attributes(const KernelAttributes& from,
                                                   const KernelAttributes& to) {
   std::vector<CUlaunchAttribute> changed;
   if (from == to) return changed;

@@ -3,6 +3,7 @@
 
 #include <cuda.h>
 
+#include <bit>
 #include <graphlet/kernel.hpp>
 #include <string_view>
 #include <vector>
@@ -11,15 +12,28 @@
 
 namespace graphlet::detail {
 
+/// As `== KernelAttributes{}`, without its twenty branches. It binds the fields by position, so
+/// that a new one cannot be forgotten.
+inline bool are_default(const KernelAttributes& attributes) {
+  const auto& [cluster, cooperative, priority, updatable, preferred, policy, domain, map, window,
+               carveout, nvlink, portable, mode] = attributes;
+  const auto any = [](auto... fields) { return (static_cast<std::uint64_t>(fields) | ...) != 0; };
+  return !any(cluster.x, cluster.y, cluster.z, cooperative, priority, updatable, preferred.x,
+              preferred.y, preferred.z, policy, domain, map.local, map.remote ^ 1U, window.address,
+              window.size, std::bit_cast<unsigned>(window.hit_ratio), window.hit, window.miss,
+              carveout, nvlink.has_value(), portable.has_value(), mode.has_value());
+}
+
 /// How many attributes to read, since each costs a call. Each value includes those before it.
 enum class Attributes : std::uint8_t {
-  cluster,     ///< What cuGraphExecUpdate gets wrong.
   observable,  ///< What a program can tell.
   priority,    ///< What the driver's update checks.
   all,         ///< The hints too.
 };
 
 [[nodiscard]] KernelAttributes read_attributes(const Reader& reader, Attributes which);
+/// Whether the node has the cluster shape, and the preferred one, that are in `attributes`.
+[[nodiscard]] bool has_cluster_of(const Reader& reader, const KernelAttributes& attributes);
 
 /// `to`, with the attributes beyond `which` as they are in `from`.
 [[nodiscard]] KernelAttributes only(Attributes which, const KernelAttributes& from,

@@ -38,15 +38,15 @@ struct NodeOps<BatchMemOp> {
   }
 
   static void prepare(BatchMemOp& batch, const BatchMemOp* /*previous*/, const Site& site) {
-    if (batch.ops.empty()) site.action.refuse({"it has no operations"});
+    if (batch.ops.empty()) site.action.fail("it has no operations");
     for (const MemOp& op : batch.ops) {
       if (code(op) > Reduction::code) {
-        site.action.refuse({cat("its operation ", code(op), " is not known to this library")});
+        site.action.fail("its operation ", code(op), " is not known to this library");
       }
       if (word_size(op) == 0) continue;
       check_fits_on_gpu(op.word, word_size(op), "word", site.action);
       if (word_size(op) == 4 && op.value >> 32 != 0) {
-        site.action.refuse({cat("its value ", Hex{op.value}, " does not fit in 4 bytes")});
+        site.action.fail("its value ", Hex{op.value}, " does not fit in 4 bytes");
       }
     }
   }

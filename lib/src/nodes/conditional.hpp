@@ -10,9 +10,9 @@ struct NodeOps<Conditional> {
   using enum Conditional::Type;
 
   static void prepare(Conditional& node, const Conditional* /*previous*/, const Site& site) {
-    if (node.type == unknown) site.action.refuse({"its type is unknown"});
+    if (node.type == unknown) site.action.fail("its type is unknown");
     if (node.type != switch_case) node.cases = node.type == if_else ? 2 : 1;
-    if (node.cases == 0) site.action.refuse({"a switch needs at least one case"});
+    if (node.cases == 0) site.action.fail("a switch needs at least one case");
     node.branches.clear();
   }
 
@@ -48,7 +48,7 @@ struct NodeOps<Conditional> {
   static std::string describe(const Conditional& node) {
     constexpr std::array names{"if", "if-else", "while", "switch", "of unknown type"};
     return cat(names.at(static_cast<std::size_t>(node.type)),
-               node.type == switch_case ? " of " + counted(node.cases, "case") : "");
+               node.type == switch_case ? cat(" of ", Counted{node.cases, "case"}) : "");
   }
 
   static Refusal explain(const Conditional& node, const Device& /*device*/) {

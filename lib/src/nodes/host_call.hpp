@@ -12,7 +12,7 @@ struct NodeOps<HostCall> {
   static constexpr std::size_t sync_mode_at = offsetof(CUgraphNodeParams, host) + 16;
 
   static void prepare(HostCall& call, const HostCall* previous, const Site& site) {
-    if (call.callback.function() == nullptr) site.action.refuse({"it has no callback"});
+    if (call.callback.function() == nullptr) site.action.fail("it has no callback");
     if (!call.sync_mode && previous != nullptr) call.sync_mode = previous->sync_mode;
     if (call.sync_mode == 0U) call.sync_mode.reset();
     if (call.sync_mode) require_cuda(13020, "a host node's sync mode");

@@ -13,19 +13,20 @@ struct NodeOps<Kernel> {
   static void prepare(Kernel& kernel, const Kernel* previous, const Site& site) {
     const FunctionState& function = state_of(kernel.function);
     if (kernel.args.size() != function.parameters.size()) {
-      site.action.refuse(
-          {cat(function.name, " takes ", counted(function.parameters.size(), "argument"), ", not ",
-               kernel.args.size())});
+      site.action.fail(std::string_view{function.name}, " takes ", Counted{function.parameters.size(), "argument"}, ", not ",
+               kernel.args.size());
     }
-    for (std::size_t index = 0; index < kernel.args.size(); ++index) {
-      check_argument(function, index, kernel.args[index], site);
-    }
-    using A = KernelAttributes;
-    for (auto field : {&A::nvlink_scheduling, &A::portable_cluster_size, &A::shared_memory_mode}) {
+    const Expected* expected = function.expected.data();
+    for (const Argument& argument : kernel.args)
+      check_argument(function, *expected++, argument, site);
+    const auto keep = [&](std::optional<std::uint8_t> KernelAttributes::* field) {
       std::optional<std::uint8_t>& value = kernel.attributes.*field;
       if (!value && previous != nullptr) value = previous->attributes.*field;
       if (value == 0) value.reset();
-    }
+    };
+    keep(&KernelAttributes::nvlink_scheduling);
+    keep(&KernelAttributes::portable_cluster_size);
+    keep(&KernelAttributes::shared_memory_mode);
   }
 
   static void encode(const Kernel& kernel, Encoded& out) {
@@ -77,6 +78,12 @@ struct NodeOps<Kernel> {
 
   static CUresult enqueue(Kernel& kernel, CUstream stream, const Device& /*device*/) {
     const EncodedKernel launch{kernel};
+    if (are_default(kernel.attributes)) {  // This call costs less.
+      return driver().LaunchKernel(launch.raw.func, kernel.grid.x, kernel.grid.y, kernel.grid.z,
+                                   kernel.block.x, kernel.block.y, kernel.block.z,
+                                   kernel.shared_memory, stream, launch.raw.kernelParams,
+                                   launch.raw.extra);
+    }
     std::vector<CUlaunchAttribute> attributes = changed_attributes({}, kernel.attributes);
     const CUlaunchConfig config{kernel.grid.x,        kernel.grid.y,
                                 kernel.grid.z,        kernel.block.x,
@@ -97,7 +104,7 @@ struct NodeOps<Kernel> {
       const std::size_t size = argument.bytes().size();
       return size == 4   ? cat(argument.as<std::uint32_t>())
              : size == 8 ? cat(Hex{argument.as<std::uint64_t>()})
-                         : cat("{", counted(size, "byte"), "}");
+                         : cat("{", Counted{size, "byte"}, "}");
     };
     const KernelAttributes& attributes = kernel.attributes;
     std::string text = cat(kernel.function.name(), "(", joined(kernel.args, argument_text),

@@ -1,6 +1,6 @@
 #include "nodes/kernel_limits.hpp"
 
-#include <mutex>
+#include <ranges>
 
 #include "resources/function.hpp"
 
@@ -27,30 +27,31 @@ Refusal beyond_limits(const char* what, const Dim3& size, const Device& device,
   return {cat("its ", what, " of ", size, " is beyond this GPU's ", most)};
 }
 
-CUresult call_with_limits_raised(const Kernel& kernel, CUresult refused,
-                                 const std::function<CUresult()>& call) {
-  static std::mutex raising;
-  const std::scoped_lock lock{raising};
-  std::vector<std::pair<CUfunction_attribute, int>> raised;
+std::mutex raising_limits;
+
+}  // namespace
+
+RaisedLimits::RaisedLimits() : lock_{raising_limits} {}
+
+RaisedLimits::~RaisedLimits() {
+  for (const Raised& raised : raised_ | std::views::reverse) {
+    driver().FuncSetAttribute(raised.function, raised.limit, raised.before);
+  }
+}
+
+void RaisedLimits::allow(const Kernel& kernel) {
   const auto raise = [&](CUfunction_attribute limit, int wanted) {
     int before = 0;
     if (exceeds(kernel, limit, wanted, before) &&
         driver().FuncSetAttribute(kernel.function.handle(), limit, wanted) == CUDA_SUCCESS) {
-      raised.emplace_back(limit, before);
+      raised_.push_back({kernel.function.handle(), limit, before});
     }
   };
   raise(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, static_cast<int>(kernel.shared_memory));
   if (volume(kernel.attributes.cluster) > portable_cluster_size) {
     raise(CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
   }
-  const CUresult result = raised.empty() ? refused : call();
-  for (const auto& [limit, before] : raised) {
-    driver().FuncSetAttribute(kernel.function.handle(), limit, before);
-  }
-  return result;
 }
-
-}  // namespace
 
 void note_accepted(const Kernel& kernel) {
   const auto raise = [](std::atomic<unsigned>& most, unsigned value) {
@@ -72,9 +73,10 @@ CUresult call_with_care(const Kernel& kernel, const std::function<CUresult()>& c
       kernel.shared_memory <= function.accepted_shared_memory &&
       volume(kernel.attributes.cluster) <=
           std::max<unsigned>(portable_cluster_size, function.accepted_cluster_size);
-  return result != CUDA_SUCCESS && is_verdict(result) && was_accepted
-             ? call_with_limits_raised(kernel, result, call)
-             : result;
+  if (!is_verdict(result) || !was_accepted) return result;
+  RaisedLimits limits;
+  limits.allow(kernel);
+  return limits.any() ? call() : result;
 }
 
 Refusal explain_limits(const Kernel& kernel, const Device& device) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <mutex>
 
 #include "nodes/ops.hpp"
 
@@ -9,6 +10,29 @@ namespace graphlet::detail {
 
 /// Which limit the kernel breaks, after the driver has refused it.
 [[nodiscard]] Refusal explain_limits(const Kernel& kernel, const Device& device);
+
+/// Raises limits of functions for as long as it lives. The driver checks a node against them again
+/// in each update, and they may have been lowered since the node was made.
+class RaisedLimits {
+ public:
+  RaisedLimits();
+  RaisedLimits(const RaisedLimits&) = delete;
+  RaisedLimits& operator=(const RaisedLimits&) = delete;
+  ~RaisedLimits();
+
+  void allow(const Kernel& kernel);
+  [[nodiscard]] bool any() const { return !raised_.empty(); }
+
+ private:
+  struct Raised {
+    CUfunction function;
+    CUfunction_attribute limit;
+    int before;
+  };
+
+  std::scoped_lock<std::mutex> lock_;
+  std::vector<Raised> raised_;
+};
 
 /// Notes that the driver has accepted a node with these parameters.
 void note_accepted(const Kernel& kernel);

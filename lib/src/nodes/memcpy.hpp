@@ -13,7 +13,7 @@ struct NodeOps<Memcpy> {
     if (copy.size == whole) copy.size = common_size(copy, action);
     // Captured, an empty copy would silently make no node.
     if (copy.size == 0 || copy.height == 0 || copy.depth == 0) {
-      action.refuse({"it copies no bytes", "Disable the node instead."});
+      action.advise("Disable the node instead.", "it copies no bytes");
     }
     const bool fresh = previous == nullptr;
     prepare_operand(copy.src, fresh ? nullptr : &previous->src, copy, "source", action);
@@ -23,17 +23,16 @@ struct NodeOps<Memcpy> {
     const Span& to = copy.dst.span;
     const Span& from = copy.src.span;
     if (copy.dst.array || copy.src.array || copy.height != 1 || copy.depth != 1) {
-      action.refuse({"it has no size", "Only a plain copy between two spans can leave it out."});
+      action.advise("Only a plain copy between two spans can leave it out.", "it has no size");
     }
     check_fits(from, copy.src.x, "source", action);
     check_fits(to, copy.dst.x, "destination", action);
     if (from.size() == whole || to.size() == whole) {
-      action.refuse({"it has no size, and that of its memory is not known"});
+      action.fail("it has no size, and that of its memory is not known");
     }
     if (from.size() - copy.src.x != to.size() - copy.dst.x) {
-      action.refuse({cat("its source has ", from.size() - copy.src.x, " bytes and its destination ",
-                         to.size() - copy.dst.x),
-                     "Give a size."});
+      action.advise("Give a size.", "its source has ", from.size() - copy.src.x, " bytes and its destination ",
+                         to.size() - copy.dst.x);
     }
     return to.size() - copy.dst.x;
   }

@@ -24,22 +24,20 @@ struct NodeOps<Memset> {
     const Action& action = site.action;
     const unsigned element = fill.element_size;
     if (element != 1 && element != 2 && element != 4) {
-      action.refuse({cat("its element size is ", element, ", not 1, 2 or 4")});
+      action.fail("its element size is ", element, ", not 1, 2 or 4");
     }
     if (element < 4 && fill.value >> (8 * element) != 0) {
-      action.refuse(
-          {cat("its value ", Hex{fill.value}, " does not fit in ", counted(element, "byte"))});
+      action.fail("its value ", Hex{fill.value}, " does not fit in ", Counted{element, "byte"});
     }
     if (fill.width == whole) {
       check_fits(fill.dst, 0, "destination", action);
       if (fill.height != 1 || fill.dst.size() == whole || fill.dst.size() % element != 0) {
-        action.refuse(
-            {"it has no width", "Only one row that fills its span exactly can leave it out."});
+        action.advise("Only one row that fills its span exactly can leave it out.", "it has no width");
       }
       fill.width = fill.dst.size() / element;
     }
     if (fill.width == 0 || fill.height == 0) {
-      action.refuse({"it sets no bytes", "Disable the node instead."});
+      action.advise("Disable the node instead.", "it sets no bytes");
     }
     check_fits_on_gpu(fill.dst, extent(fill), "destination", action);
   }
@@ -94,7 +92,7 @@ struct NodeOps<Memset> {
     return cat(fill.width == whole ? "all" : cat(fill.width),
                fill.height == 1 ? "" : cat("x", fill.height),
                fill.width * fill.height == 1 ? " element of " : " elements of ",
-               counted(fill.element_size, "byte"), " to ", Hex{fill.value}, " in ", place(fill.dst),
+               Counted{fill.element_size, "byte"}, " to ", Hex{fill.value}, " in ", place(fill.dst),
                fill.height == 1 ? "" : cat(" pitch ", pitch(fill)));
   }
 

@@ -46,7 +46,7 @@ inline void prepare_operand(Operand& side, const Operand* previous, const Memcpy
                             const char* role, const Action& action) {
   if (side.tag == Tag::automatic) side.tag = choose_tag(side, previous);
   if ((side.tag == Tag::array) != static_cast<bool>(side.array)) {
-    action.refuse({cat("the tag of its ", role, " does not fit ", name(side.memory()), " memory")});
+    action.fail("the tag of its ", role, " does not fit ", name(side.memory()), " memory");
   }
   if (!side.array) check_fits(side.span, extent(side, copy), role, action);
 }
@@ -150,7 +150,7 @@ inline Refusal explain_operand(const Operand& side, const char* role, const Memc
                 " bytes that a row reaches")};
   }
   if (side.rows != 0 && side.y + copy.height > side.rows) {
-    return {cat("its ", role, "'s slices of ", counted(side.rows, "row"), " are less than the ",
+    return {cat("its ", role, "'s slices of ", Counted{side.rows, "row"}, " are less than the ",
                 side.y + copy.height, " that it reaches")};
   }
   if (side.tag == Tag::device && side.memory() == Memory::pageable) {

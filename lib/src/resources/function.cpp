@@ -43,7 +43,7 @@ std::vector<Type> types_in(const std::string& name) {
 
 }  // namespace
 
-std::vector<Function::Parameter> parameters_of(CUfunction handle) {
+[[gnu::noinline]] std::vector<Function::Parameter> parameters_of(CUfunction handle) {
   std::vector<Function::Parameter> all;
   // The driver has no call for the count: the first index that it refuses is the count.
   for (Function::Parameter next{};; all.push_back(next)) {
@@ -69,9 +69,10 @@ Function::Function(CUfunction handle, Owner module, std::initializer_list<detail
     const char* name = nullptr;
     if (driver().FuncGetName(&name, handle) == CUDA_SUCCESS) state->name = name;
   });
-  state->types = types.size() != 0 ? std::vector(types) : detail::types_in(state->name);
-  if (state->types.size() != state->parameters.size()) {
-    state->types.assign(state->parameters.size(), detail::Type::unknown);
+  std::vector known = types.size() != 0 ? std::vector(types) : detail::types_in(state->name);
+  if (known.size() != state->parameters.size()) known.assign(state->parameters.size(), {});
+  for (const auto& [offset, size] : state->parameters) {
+    state->expected.push_back({static_cast<std::uint32_t>(size), known[state->expected.size()]});
   }
   owner_ = std::move(state);
 }

@@ -8,10 +8,16 @@
 
 namespace graphlet::detail {
 
+/// What an argument must be.
+struct Expected {
+  std::uint32_t size;
+  Type type;
+};
+
 struct FunctionState : Resource {
   std::string name;
   std::vector<Function::Parameter> parameters;
-  std::vector<Type> types;  ///< One for each parameter.
+  std::vector<Expected> expected;
   Owner module;
   /// The most that the driver has accepted in a node. The function's limits may be lower by now.
   std::atomic<unsigned> accepted_shared_memory{0}, accepted_cluster_size{0};

@@ -128,7 +128,7 @@ Cleanup::~Cleanup() {
   quietly(action_);
 }
 
-void release_after(const Device& device, Event fence, Owner resource) {
+[[gnu::noinline]] void release_after(const Device& device, Event fence, Owner resource) {
   ReleaseQueue::instance().push({device, std::move(fence), std::move(resource)});
 }
 
