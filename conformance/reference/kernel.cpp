@@ -144,7 +144,8 @@ void KernelCall::check(bool instantiating) const {
   require(volume(block) > 0 && std::max(block.x, block.y) <= max_threads_per_block &&
               block.z <= 64 && volume(block) <= max_threads_per_block,
           "the block is empty or too large");
-  require(instantiating || fits_shared_limit(), "the function may not have that much shared memory");
+  require(instantiating || fits_shared_limit(),
+          "the function may not have that much shared memory");
   check_cluster(attributes.cluster, grid, target);
   if (attributes.cooperative == 0) return;
   require(!arguments->is_packed, "a cooperative kernel cannot take packed arguments");

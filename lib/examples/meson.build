@@ -3,6 +3,15 @@ resized = 'patched: ################################............................
 test('gpu.example.resize_copy', expect_output, args: [resized, resize_copy], kwargs: on_gpu)
 test('reference.example.resize_copy', expect_output, args: [resized, resize_copy], kwargs: on_reference)
 
+foreach name, output : {
+  'token_loop': 'rebuilt updated updated updated updated graph',
+  'borrowed_graph': 'cccc',
+}
+  example = executable(name, name + '.cpp', dependencies: graphlet_dep)
+  test('gpu.example.' + name, expect_output, args: [output, example], kwargs: on_gpu)
+  test('reference.example.' + name, expect_output, args: [output, example], kwargs: on_reference)
+endforeach
+
 # The CUDA runtime starts only on NVIDIA's driver.
 runtime_kernels = executable(
   'runtime_kernels',

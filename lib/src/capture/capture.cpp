@@ -82,7 +82,8 @@ auto or_invalidate(GraphRecord& graph, const auto& step) try {
 }
 
 [[noreturn, gnu::cold, gnu::noinline]] void refuse_call(GraphRecord& graph, const Params& params,
-                                                        const detail::Action& action, CUresult result) {
+                                                        const detail::Action& action,
+                                                        CUresult result) {
   if (result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED) graph.require_alive();
   action.refuse(detail::explain(params, graph.device).with(result));
 }
@@ -272,7 +273,9 @@ Node Capture::add_kind(Kind& params) const {
   return Access::make<Node>(std::move(share), id, graph[id].number);
 }
 
-[[gnu::hot, gnu::flatten]] Node Capture::add_kernel(Kernel& params) const { return add_kind(params); }
+[[gnu::hot, gnu::flatten]] Node Capture::add_kernel(Kernel& params) const {
+  return add_kind(params);
+}
 
 Node Capture::add(Params params) const {
   return std::visit([&](auto& node) { return add_kind(node); }, params);

@@ -28,7 +28,7 @@ class ClusterGuard {
 }  // namespace
 
 bool ExecutableState::check_recapture(GraphRecord& graph, Mapping& mapping,
-                                                       std::vector<std::pair<Id, Record>>& others) {
+                                      std::vector<std::pair<Id, Record>>& others) {
   const Shape& shape = *shape_;
   // One more than expected, so that one call tells whether there are more.
   RecycledVector<CUgraphNode> handles(shape.nodes.size() + 1);
@@ -64,9 +64,10 @@ bool ExecutableState::check_recapture(GraphRecord& graph, Mapping& mapping,
         return false;
       }
     } else {
+      if (ours) graph.params(id);
       const Params& params =
           others
-              .emplace_back(id, ours ? graph.params(id)
+              .emplace_back(id, ours ? graph[id].record
                                      : decode(reader, blank(static_cast<CUgraphNodeType>(type))))
               .second.params;
       if (unsafe_change({slot.record.params, params, slot.initial, By::whole_update})) return false;

@@ -64,7 +64,8 @@ class Neighbours {
  private:
   static constexpr std::size_t few = 4;
 
-  [[gnu::noinline]] std::size_t read_many(CUgraphNode node, decltype(Driver::GraphNodeGetDependencies) query) {
+  [[gnu::noinline]] std::size_t read_many(CUgraphNode node,
+                                          decltype(Driver::GraphNodeGetDependencies) query) {
     std::size_t count = 0;
     check(query(node, nullptr, nullptr, &count), "list nodes");
     nodes_.resize(std::max(count, nodes_.size()));

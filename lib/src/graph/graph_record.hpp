@@ -81,7 +81,8 @@ class GraphRecord : public std::enable_shared_from_this<GraphRecord> {
   [[nodiscard]] Subgraph& subgraph(Id id) { return id == 0 ? subgraphs_.front() : subgraphs_[id]; }
   [[nodiscard]] std::span<const Id> nodes_in(Id subgraph);
   /// The first node that is in `subgraph` or inside it and passes `test`, or no_id. It reads them.
-  [[nodiscard, gnu::noinline]] Id first(Id subgraph, const std::function<bool(const Params&)>& test);
+  [[nodiscard, gnu::noinline]] Id first(Id subgraph,
+                                        const std::function<bool(const Params&)>& test);
 
   [[nodiscard]] Node node(Id id) {
     return Access::make<Node>(shared_from_this(), id, nodes_[id].number);
@@ -131,7 +132,8 @@ class GraphRecord : public std::enable_shared_from_this<GraphRecord> {
   /// Notes that a raw handle is out, and ties every resource to the raw graph.
   void expose();
   /// Null unless the graph is exposed.
-  [[nodiscard, gnu::noinline]] std::unique_ptr<UserObjectRef> user_object(const Record& record) const;
+  [[nodiscard, gnu::noinline]] std::unique_ptr<UserObjectRef> user_object(
+      const Record& record) const;
 
   // Following the driver: read.cpp.
 

@@ -134,7 +134,9 @@ void GraphRecord::read_afresh(Id id) {
 
 void GraphRecord::require_attached(Id subgraph, Id number) {
   const Subgraph& in = subgraphs_[subgraph];
-  const auto attached = [&] { return in.handle != nullptr && static_cast<Id>(in.attached_at) == number; };
+  const auto attached = [&] {
+    return in.handle != nullptr && static_cast<Id>(in.attached_at) == number;
+  };
   if (exposed && subgraph != 0 && attached()) {
     const Id outer = nodes_[in.parent].subgraph;
     require_attached(outer, static_cast<Id>(subgraphs_[outer].attached_at));

@@ -21,8 +21,8 @@ inline bool fits(Type argument, Type parameter) {
                                             const Argument& value, const Site& site) {
   const auto argument = [&] { return cat("argument ", &expected - function.expected.data()); };
   if (expected.size != value.bytes().size()) {
-    site.action.fail(argument(), " of ", function.name, " takes ", expected.size,
-                            " bytes, not ", value.bytes().size());
+    site.action.fail(argument(), " of ", function.name, " takes ", expected.size, " bytes, not ",
+                     value.bytes().size());
   }
   if (!fits(Access::type(value), expected.type)) {
     const auto name = [](Type type, const char* otherwise) {
@@ -30,8 +30,9 @@ inline bool fits(Type argument, Type parameter) {
                                  "a bool"};
       return type < Type::first_struct ? names.at(static_cast<std::size_t>(type)) : otherwise;
     };
-    site.action.advise("Convert it, or pass its bits with Argument::raw.", argument(), " of ", function.name, " takes ", name(expected.type, "a struct"),
-             ", not ", name(Access::type(value), "one of this type"));
+    site.action.advise("Convert it, or pass its bits with Argument::raw.", argument(), " of ",
+                       function.name, " takes ", name(expected.type, "a struct"), ", not ",
+                       name(Access::type(value), "one of this type"));
   }
   if (Access::pageable(value) &&
       site.device.attribute(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) == 0) {
@@ -53,8 +54,8 @@ inline void check_argument(const Kernel& kernel, std::size_t index, const Argume
                            const Site& site) {
   const FunctionState& function = state_of(kernel.function);
   if (index >= kernel.args.size()) [[unlikely]] {
-    site.action.fail(std::string_view{function.name}, " takes ", Counted{kernel.args.size(), "argument"},
-                            ", so it has no argument ", index);
+    site.action.fail(std::string_view{function.name}, " takes ",
+                     Counted{kernel.args.size(), "argument"}, ", so it has no argument ", index);
   }
   check_argument(function, function.expected[index], value, site);
 }

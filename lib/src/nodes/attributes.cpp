@@ -114,7 +114,8 @@ bool has_cluster_of(const Reader& reader, const KernelAttributes& attributes) {
           has(CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION, attributes.preferred_cluster));
 }
 
-[[gnu::flatten, gnu::noinline]] KernelAttributes read_attributes(const Reader& reader, Attributes which) {
+[[gnu::flatten, gnu::noinline]] KernelAttributes read_attributes(const Reader& reader,
+                                                                 Attributes which) {
   KernelAttributes found = at_run_time(KernelAttributes{});
   const auto read = [&](const Attribute& entry) {
     if (entry.group > which || (entry.since != 0 && entry.since > driver().version)) return;
@@ -139,7 +140,7 @@ KernelAttributes only(Attributes which, const KernelAttributes& from, KernelAttr
 }
 
 [[gnu::noinline]] std::vector<CUlaunchAttribute> changed_attributes(const KernelAttributes& from,
-                                                  const KernelAttributes& to) {
+                                                                    const KernelAttributes& to) {
   std::vector<CUlaunchAttribute> changed;
   if (from == to) return changed;
   for (const Attribute& entry : attribute_table) {

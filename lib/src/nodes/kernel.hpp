@@ -13,8 +13,9 @@ struct NodeOps<Kernel> {
   static void prepare(Kernel& kernel, const Kernel* previous, const Site& site) {
     const FunctionState& function = state_of(kernel.function);
     if (kernel.args.size() != function.parameters.size()) {
-      site.action.fail(std::string_view{function.name}, " takes ", Counted{function.parameters.size(), "argument"}, ", not ",
-               kernel.args.size());
+      site.action.fail(std::string_view{function.name}, " takes ",
+                       Counted{function.parameters.size(), "argument"}, ", not ",
+                       kernel.args.size());
     }
     const Expected* expected = function.expected.data();
     for (const Argument& argument : kernel.args)

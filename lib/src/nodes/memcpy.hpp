@@ -31,8 +31,8 @@ struct NodeOps<Memcpy> {
       action.fail("it has no size, and that of its memory is not known");
     }
     if (from.size() - copy.src.x != to.size() - copy.dst.x) {
-      action.advise("Give a size.", "its source has ", from.size() - copy.src.x, " bytes and its destination ",
-                         to.size() - copy.dst.x);
+      action.advise("Give a size.", "its source has ", from.size() - copy.src.x,
+                    " bytes and its destination ", to.size() - copy.dst.x);
     }
     return to.size() - copy.dst.x;
   }

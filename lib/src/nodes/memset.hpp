@@ -32,7 +32,8 @@ struct NodeOps<Memset> {
     if (fill.width == whole) {
       check_fits(fill.dst, 0, "destination", action);
       if (fill.height != 1 || fill.dst.size() == whole || fill.dst.size() % element != 0) {
-        action.advise("Only one row that fills its span exactly can leave it out.", "it has no width");
+        action.advise("Only one row that fills its span exactly can leave it out.",
+                      "it has no width");
       }
       fill.width = fill.dst.size() / element;
     }

@@ -16,14 +16,17 @@ inline std::size_t reach(std::size_t a, std::size_t b, std::size_t c) {
              : result;
 }
 
-[[noreturn, gnu::cold, gnu::noinline]] inline void refuse_overrun(const Span& span, std::size_t needed,
-                                                                  const char* role, const Action& action) {
+[[noreturn, gnu::cold, gnu::noinline]] inline void refuse_overrun(const Span& span,
+                                                                  std::size_t needed,
+                                                                  const char* role,
+                                                                  const Action& action) {
   action.fail("it overruns its ", role, ": it needs ", needed == whole ? "too many" : cat(needed),
               " bytes", span.size() == whole ? "" : cat(", and the span has ", span.size()));
 }
 
 /// The driver lets work overrun pageable and mapped memory, and knows nothing of subspans.
-inline void check_fits(const Span& span, std::size_t needed, const char* role, const Action& action) {
+inline void check_fits(const Span& span, std::size_t needed, const char* role,
+                       const Action& action) {
   if (span.address() == 0) action.fail("its ", role, " is empty or was moved from");
   require_unsealed(span.owner());
   if (needed > span.size() || needed == whole) refuse_overrun(span, needed, role, action);
