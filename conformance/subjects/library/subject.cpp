@@ -78,7 +78,9 @@ void keep_resources(const gl::Capture& capture, const Kind& kind) {
 
 class LibrarySubject final : public Subject {
  public:
-  [[nodiscard]] bool supports(Feature /*feature*/) const override { return true; }
+  [[nodiscard]] bool supports(Feature feature) const override {
+    return feature != Feature::nested_capture;
+  }
 
   CUstream stream(Lane lane) override { return stream_of(lane).handle(); }
   gl::Event new_event() override { return gl::Event{device()}; }
