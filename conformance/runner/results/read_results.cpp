@@ -118,7 +118,10 @@ Results header_from(const Fields& fields) {
                   .gpu = driver.line("gpu"),
                   .compute_capability = driver.line("compute_capability"),
                   .cuda_version = driver.line("cuda_version"),
-                  .release = driver.line("release")};
+                  .release = driver.line("release"),
+                  .subject = fields.object("subject").line("name"),
+                  .subject_version = fields.object("subject").line("version"),
+                  .subject_path = fields.object("subject").line("path")};
   Results results{.driver = std::move(info),
                   .suite_version = fields.object("suite").text("version"),
                   .suite_hash = fields.object("suite").text("hash"),

@@ -134,7 +134,7 @@ def test_a_script_cell_is_reproduced_alone_and_replaces_nothing_else(cts, tmp_pa
     assert "support" not in script
 
 
-def test_expectations_know_the_version(run, working_tree, tmp_path):
+def test_expectations_and_compare_know_the_version(cts, run, working_tree, tmp_path):
     cases = {
         "device": ("cuda-core=2.0..2.1", "known-failure"),
         "pool": ("cuda-core=1.9", "known-failure"),  # A file's newest version carries over.
@@ -149,14 +149,11 @@ def test_expectations_know_the_version(run, working_tree, tmp_path):
         options += [f"--filter={cell}", f"--expectations={memory}"]
         expected[cell] = outcome
     tree = working_tree(FILLS_TOO_LITTLE + "cuda.core.__version__ = '2.1.0.dev3+gabc'")
-    assert {name: cell["outcome"] for name, cell in run(*options, **tree).cells.items()} == expected
+    old = run(*options, "--write-expectations=written.txt", out="old", **tree)
+    assert {name: cell["outcome"] for name, cell in old.cells.items()} == expected
+    assert " reference,cuda-core=2.1.0 " in (tmp_path / "written.txt").read_text()
 
-
-def test_compare_names_both_versions_and_the_cause_that_is_fixed(cts, run, working_tree):
-    old = working_tree(FILLS_TOO_LITTLE + "cuda.core.__version__ = '0.9'")
-    assert run("--filter", FILLS, "--write-expectations=known.txt", **old).returncode == 1
-    assert run("--filter", FILLS, "--expectations=known.txt", out="old", **old).returncode == 0
-    run("--filter", FILLS, out="new")
+    run(*options[::2], out="new")
     text = cts("compare", "old", "new").stdout
-    assert "Old: cuda-core 0.9 over" in text
-    assert "[better] cuda-core: wrong bytes: Fixed" in text
+    assert "Old: cuda-core 2.1.0.dev3+gabc over" in text
+    assert "[better] cuda-core: wrong bytes: Fixed (known-failure -> pass): 3 cells" in text
