@@ -22,7 +22,10 @@ std::string failure_on_bare_driver(const std::function<void()>& body) {
       replace_python_subjects(nullptr);
     }
     for (int index = 0; index < results.size(); ++index) {
-      if (const auto& part = results.GetTestPartResult(index); part.failed()) return part.summary();
+      const testing::TestPartResult& part = results.GetTestPartResult(index);
+      std::string_view text = part.summary();
+      if (text.starts_with("Failed\n")) text.remove_prefix(text.find('\n') + 1);
+      if (part.failed()) return std::string{text};
     }
   }
   return {};

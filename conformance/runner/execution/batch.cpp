@@ -109,7 +109,9 @@ void Batch::handle_result(const std::vector<std::string>& fields) {
 }
 
 void Batch::end(Outcome outcome, const std::string& how, bool clean_exit) {
-  const std::string where = last_driver_call(process_.trace_descriptor());
+  std::string where = last_driver_call(process_.trace_descriptor());
+  // A Python library's calls are not traced, so the last one that returned says nothing.
+  if (driver_ && !driver_->subject.empty() && where.starts_with(" after ")) where.clear();
   const auto charge = [&](const char* when) {
     current_.outcome = outcome;
     current_.cause = (outcome == Outcome::timeout ? "hung" : how) + where;

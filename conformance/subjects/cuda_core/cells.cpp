@@ -61,7 +61,7 @@ std::vector<ScriptCells> script_cells() {
        matrix(ways, via).omit(ways.is("whole_update"), "a whole update takes no list")},
       {"structure.priority_kept", matrix(steps, via)},
       {"structure.edge_with_data", matrix(uses, via).needs(programmatic_edges)},
-      {"structure.no_context", matrix(nodes, calls, via).own_process(nodes.is("kernel"))},
+      {"structure.no_context", matrix(nodes, calls, via)},
       {"structure.refuses", matrix(forbidden, via)},
       {"structure.refusal_reason", matrix(via).needs(conditionals)},
       {"structure.captured_copy_in_executable", matrix(via)},
