@@ -121,6 +121,11 @@ class Trial {
   void compare() {
     if (!launched_) return;
     blamed_ = launch_number_;
+    // Launches of a graph without work are not ordered (see docs/driver-defects.md), so the fill
+    // may still be running in the stream of an earlier one.
+    if (expected_ == inputs_) {
+      for (const Lane lane : {Lane::main, Lane::side}) wait_for(stream(lane));
+    }
     Contents actual = expected_;
     arena_->read(actual, stream(lane_of(*launched_)));
     launched_.reset();
