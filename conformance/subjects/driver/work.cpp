@@ -44,8 +44,10 @@ void issue(const Work& work, CUstream stream) {
 
 // Copies
 
-Copy::Copy(const Place& dst, const Place& src, std::size_t bytes)
-    : CUDA_MEMCPY3D{.WidthInBytes = bytes, .Height = 1, .Depth = 1} {
+Copy::Copy(const Place& dst, const Place& src, std::size_t bytes) : CUDA_MEMCPY3D{} {
+  std::memset(static_cast<CUDA_MEMCPY3D*>(this), 0, sizeof(CUDA_MEMCPY3D));  // The padding too.
+  WidthInBytes = bytes;
+  Height = Depth = 1;
   to(dst);
   from(src);
 }

@@ -43,6 +43,8 @@ struct NodeOps<Memcpy> {
   }
   /// Sets every field.
   static const CUDA_MEMCPY3D* fill_in(const Memcpy& copy, CUDA_MEMCPY3D& raw) {
+    // An update takes a copy of several rows only if it is unchanged, so padding must not differ.
+    if (copy.height != 1 || copy.depth != 1) std::memset(&raw, 0, sizeof raw);
     source_of(raw).encode(copy.src, copy);
     destination_of(raw).encode(copy.dst, copy);
     raw.srcLOD = raw.dstLOD = 0;
