@@ -75,6 +75,10 @@ OTHER_SIGNATURE(GraphExecUpdate, 10020, CUgraphExec exec, CUgraph graph, CUgraph
   try {
     BODY_OF(GraphExecUpdate, 12000)(exec, graph, &info);
   } catch (const Refusal&) {
+    // As NVIDIA's driver does. No node is at fault when the counts of nodes differ.
+    if (info.result == CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED && info.errorNode == nullptr) {
+      info.result = CU_GRAPH_EXEC_UPDATE_ERROR_NOT_SUPPORTED;
+    }
     report();
     throw;
   }

@@ -47,7 +47,7 @@ Bench::~Bench() {
   if (!testing::Test::HasFailure() && std::uncaught_exceptions() == 0) return;
   try {
     CUgraph graph{};
-    if (cu().StreamEndCapture(stream("StreamEndCapture"), &graph) == CUDA_SUCCESS) {
+    if (cu().StreamEndCapture(stream_, &graph) == CUDA_SUCCESS) {
       cu().GraphDestroy(graph);
     }
   } catch (const graphlet::MissingEntryPoint&) {  // NOLINT(bugprone-empty-catch): then none began
