@@ -85,8 +85,7 @@ std::string failure_of(const Recorded& recorded) {
     throw std::runtime_error{"as the driver started, the process " + recorded.end.how()};
   }
   if (!recorded.end.finished) return "the process " + recorded.end.how() + recorded.end.last_call;
-  if (recorded.failure.empty())
-    throw std::runtime_error{"run alone, it passes on " + recorded.driver};
+  if (recorded.passed()) throw std::runtime_error{"run alone, it passes on " + recorded.driver};
   constexpr std::size_t longest = 280;
   return recorded.failure.substr(0, longest) + (recorded.failure.size() > longest ? "..." : "");
 }
@@ -96,7 +95,11 @@ void write_reproduction(const ReproduceOptions& options, const std::string& name
   if (!subject_of(name).empty()) return write_script(options);
   const std::filesystem::path folder = options.out.empty() ? "repro" : options.out;
   prepare_folder(folder);
-  const Recorded recorded = record_apart(options.run);
+  // A race may need several runs to show.
+  constexpr int most_runs = 5;
+  Recorded recorded = record_apart(options.run);
+  for (int run = 1; run < most_runs && recorded.passed(); ++run)
+    recorded = record_apart(options.run);
   const std::string failure = failure_of(recorded);
   const Reproduction found = find_reproduction(recorded, options.run, options.time_limit);
 

@@ -27,6 +27,8 @@ struct Recorded {
   std::string failure;       ///< The first, or empty.
   std::string skipped;       ///< Why the cell did not run, or empty.
   JobEnd end;
+
+  [[nodiscard]] bool passed() const { return end.finished && failure.empty() && skipped.empty(); }
 };
 
 [[nodiscard]] Recorded record_apart(const RecordOptions& options);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <chrono>
 #include <stdexcept>
 
@@ -28,21 +29,25 @@ bool is_same_failure(const trace::Difference& found, const trace::Difference& fi
 
 Reproduction shrunk(const Reproduction& first, Trials& trials, double time_limit) {
   using Clock = std::chrono::steady_clock;
-  const Clock::time_point start = Clock::now();
+  constexpr double longest_limit = 1e6;
+  const trace::Deadline deadline =
+      Clock::now() +
+      std::chrono::milliseconds{static_cast<long>(1000 * std::min(time_limit, longest_limit))};
   trials.hurry();
   std::vector<Reproduction> accepted{first};
   bool out_of_time = false;
   // A few right runs can agree by chance about a race that shrinking has made. Then it starts
   // again, from the last program that has none, and with more of them.
   for (const int variants : {3, 8}) {
-    trace::reduce(trace::Program{accepted.back().program}, [&](const trace::Program& candidate) {
-      out_of_time = std::chrono::duration<double>{Clock::now() - start}.count() > time_limit;
-      if (trials.harmed() || (out_of_time && !candidate.by_symbol)) return false;
-      const auto found = trials.test(candidate, first.difference.kind, variants);
-      if (!found || !is_same_failure(*found, first.difference)) return false;
-      accepted.push_back({candidate, *found});
-      return true;
-    });
+    trace::reduce(trace::Program{accepted.back().program}, deadline,
+                  [&](const trace::Program& candidate) {
+                    if (trials.harmed()) return false;
+                    const auto found = trials.test(candidate, first.difference.kind, variants);
+                    if (!found || !is_same_failure(*found, first.difference)) return false;
+                    accepted.push_back({candidate, *found});
+                    return true;
+                  });
+    out_of_time = Clock::now() > deadline;
     const std::size_t count = accepted.size();
     while (accepted.size() > 1 && !trials.confirm(accepted.back())) accepted.pop_back();
     if (accepted.size() == count) break;

@@ -84,9 +84,10 @@ std::optional<trace::Difference> Trials::test(const trace::Program& program,
 }
 
 bool Trials::confirm(const Reproduction& found) {
-  constexpr int many_variants = 16;
+  constexpr double most_seconds = 8;
+  const int variants = static_cast<int>(std::clamp(most_seconds / longest_right_run_, 3.0, 16.0));
   const double hurried = std::exchange(right_timeout_, options_->timeout);
-  const RightRuns right = run_right(found.program, many_variants);
+  const RightRuns right = run_right(found.program, variants);
   right_timeout_ = hurried;
   const auto is_as_expected = [&](const trace::Observations& round) {
     return gives_expected(round.at(found.difference.step), found.difference);

@@ -66,7 +66,7 @@ def check(builds: Builds, fault: str, out: Path) -> int | None:
         cell, driver = output.split()[3], str(builds.faulty / "libcuda.so.1")
         command = ["reproduce", cell, "--driver", driver, "--out", fault]
         status, output = run([builds.cts, *command], out, GRAPHLET_FAULT=fault)
-    problem = builds.verdict(out / fault, fault) if status == 0 else output
+    problem = builds.verdict(out / fault, fault) if status == 0 else output or "it was ended"
     lines = None if problem else (out / fault / "repro.cpp").read_text().count("\n")
     print(f"{fault}: {f'{lines} lines' if lines else f'FAILED: {problem}'}", flush=True)
     return lines

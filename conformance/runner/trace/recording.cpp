@@ -9,7 +9,7 @@
 namespace cts::trace {
 namespace {
 
-constexpr std::size_t most_steps = 200'000;
+constexpr std::size_t most_steps = 50'000;
 constexpr std::size_t most_bytes = std::size_t{512} << 20U;
 constexpr std::size_t checked_waits = 16;
 /// Bytes after a buffer that are read with it, where a copy that is too long shows.
@@ -119,7 +119,8 @@ void Recording::add(Entry entry) {
   }
   bytes_ += step.bytes.size();
   steps_.push_back(std::move(step));
-  if (steps_.size() > most_steps) throw std::runtime_error{"it takes over 200,000 steps"};
+  if (steps_.size() > most_steps)
+    throw std::runtime_error{"it takes over 50,000 steps, which is too many for a program"};
   if (bytes_ > most_bytes) throw std::runtime_error{"it writes over 512 MiB of host memory"};
 }
 

@@ -62,12 +62,13 @@ Program without_needless(const Program& program, const Pick& picked, bool keep_p
 
 class Reducer {
  public:
-  Reducer(Program program, const std::function<bool(const Program&)>& accept)
-      : best_{std::move(program)}, accept_{&accept} {}
+  Reducer(Program program, Deadline deadline, const std::function<bool(const Program&)>& accept)
+      : best_{std::move(program)}, deadline_{deadline}, accept_{&accept} {}
 
   void run() {
     offer(without_unused(best_));
     tidy_ = without_unused(best_).steps.size() == best_.steps.size();
+    const bool patterned = change(put_pattern);
     remove([](const Step& step) { return step.function.starts_with("cuCtx") && !step.is_wait(); });
     remove([](const Step& step) { return step.function.find("UserObject") != std::string::npos; });
     remove([](const Step& step) { return step.function.starts_with("cuThread"); });
@@ -75,11 +76,11 @@ class Reducer {
         [](const Step& step) { return step.is_query() || step.function.starts_with("cuEvent"); });
     remove(only_ends_something);
     change([](Step& step) { return std::exchange(step.thread, 0) != 0; });
-    const bool patterned = change(put_pattern);
     while (remove_chunks() || remove_twins()) {
     }
     if (!patterned) {
       for (const auto& each : Statements{best_.steps}) {
+        if (each->verb != Step::Verb::write) continue;
         change([&](Step& step) { return step.id == each->id && put_pattern(step); });
       }
     }
@@ -104,6 +105,8 @@ class Reducer {
     return true;
   }
 
+  [[nodiscard]] bool is_late() const { return std::chrono::steady_clock::now() > deadline_; }
+
   bool offer(const Program& candidate) {
     if (candidate.steps.empty() || candidate.steps.back()->id != best_.steps.back()->id)
       return false;
@@ -114,12 +117,14 @@ class Reducer {
   }
 
   bool remove(const Pick& picked, bool keep_preparations = true) {
+    if (is_late()) return false;
     const Program shorter = without_needless(best_, picked, keep_preparations);
     if (shorter.steps.size() == best_.steps.size() || shorter.steps.empty()) return false;
     return offer(tidy_ ? without_unused(shorter) : shorter);
   }
 
   bool change(const std::function<bool(Step&)>& edit) {
+    if (is_late()) return false;
     Program changed = best_;
     for (std::shared_ptr<const Statement>& each : changed.steps) {
       Step step = static_cast<const Step&>(*each);
@@ -177,6 +182,7 @@ class Reducer {
   }
 
   Program best_;
+  Deadline deadline_;
   const std::function<bool(const Program&)>* accept_;
   bool tidy_ = true;  ///< False if the bug needs a call that seems to have no effect.
   bool first_pass_ = true;
@@ -206,8 +212,9 @@ Program without_unused(const Program& program) {
   return without(program, [&](const Statement& step) { return removed.contains(step.id); });
 }
 
-void reduce(const Program& program, const std::function<bool(const Program&)>& accept) {
-  Reducer{program, accept}.run();
+void reduce(const Program& program, Deadline deadline,
+            const std::function<bool(const Program&)>& accept) {
+  Reducer{program, deadline, accept}.run();
 }
 
 }  // namespace cts::trace

@@ -1,6 +1,7 @@
 // Cuts a program down to what its last step needs.
 #pragma once
 
+#include <chrono>
 #include <functional>
 
 #include "runner/trace/program.hpp"
@@ -14,8 +15,11 @@ namespace cts::trace {
 /// step aside. A right driver acts the same without them.
 [[nodiscard]] Program without_unused(const Program& program);
 
+using Deadline = std::chrono::steady_clock::time_point;
+
 /// Offers `accept` ever shorter and plainer programs, each made from the last one that it accepted.
-/// All have the same last step.
-void reduce(const Program& program, const std::function<bool(const Program&)>& accept);
+/// All have the same last step. After the deadline it only offers to link the entry points.
+void reduce(const Program& program, Deadline deadline,
+            const std::function<bool(const Program&)>& accept);
 
 }  // namespace cts::trace

@@ -138,7 +138,7 @@ std::string steps_text(const Program& program, StatementWriter& writer) {
   constexpr std::size_t fewest_repeats = 3;
   std::vector<Lines> shapes;
   for (const auto& step : program.steps) {
-    Variables unnumbered = writer.variables();
+    Variables unnumbered;
     shapes.push_back(writer.write(*step, unnumbered));
   }
   Variables locals = writer.variables();
