@@ -112,6 +112,18 @@ TEST_F(UnreadGraphs, AnExecutableKnowsWhatItRunsAfterItsSourceHasGone) {
   EXPECT_EQ(run(executable, word(out, 0)), mixed({5, 7}));
 }
 
+TEST_F(UnreadGraphs, NodesAreKnownEvenIfRawCallsChangeTheGraphBeforeTheyAreListed) {
+  const gl::Graph graph{device};
+  const gl::Node spare = graph.add(store(word(out, 1), 9));
+  const gl::Node first = graph.add(mix(word(out, 0), 1));
+  graph.add(mix(word(out, 0), 2), {first, spare});
+  const gl::Graph borrowed = foreign(graph);
+  gl::Executable executable = borrowed.instantiate();
+  graph.remove(spare);
+  executable.set_argument(borrowed.nodes<gl::Kernel>().at(0), 1, 3);
+  EXPECT_EQ(run(executable, out), (Words{mixed({3, 2})[0], 9}));
+}
+
 TEST_F(UnreadGraphs, PackedArgumentsAreRememberedToo) {
   gl::Kernel packed = store(word(out, 0), 1);
   packed.packed = true;

@@ -197,13 +197,18 @@ struct KernelAttributes {
   bool operator==(const KernelAttributes&) const = default;
 };
 
+namespace detail {
+/// Never changed, but not const, for the reason of at_run_time().
+inline constinit KernelAttributes default_attributes;
+}  // namespace detail
+
 struct Kernel {
   Function function;
   Dim3 grid;
   Dim3 block;
   unsigned shared_memory = detail::at_run_time(0U);  ///< Dynamic, per block, in bytes.
   Arguments args;
-  KernelAttributes attributes = detail::at_run_time(KernelAttributes{});
+  KernelAttributes attributes = detail::default_attributes;
   /// Hands the driver the arguments as one buffer, through `extra`.
   bool packed = detail::at_run_time(false);
   CUcontext context = detail::at_run_time<CUcontext>(nullptr);  ///< See params.hpp.

@@ -57,6 +57,7 @@ bool has_cycle(const Shape& shape) {
 
 Refusal explain_instantiation(GraphRecord& graph, const Shape& shape, bool may_be_taken,
                               CUresult result, const CUDA_GRAPH_INSTANTIATE_PARAMS& outcome) {
+  graph.require_alive();
   constexpr const char* unused = "it has a condition that no conditional node uses";
   if (outcome.result_out == CUDA_GRAPH_INSTANTIATE_CONDITIONAL_HANDLE_UNUSED) return {unused};
   if (Refusal found = explain_branches(graph, shape, no_id)) return found;
@@ -99,7 +100,8 @@ Refusal explain_instantiation(GraphRecord& graph, const Shape& shape, bool may_b
 ExecutableState::ExecutableState(GraphRecord& graph, const ExecutableOptions& options)
     : device_{graph.device}, launches_{graph.device}, options_{options} {
   const InContext scope{device_};
-  const std::shared_ptr shape = graph.refresh();
+  std::shared_ptr shape = graph.skim();
+  if (!shape) shape = graph.refresh();
   const bool may_be_taken = graph.may_have_executable();
   // First, because the driver's work drives the graph out of the cache.
   follow(graph, shape, {graph, *shape, options_, first_role_});
@@ -159,6 +161,7 @@ void ExecutableState::follow(GraphRecord& graph, std::shared_ptr<const Shape> sh
   doubtful_.clear();
   diverted_.clear();
   Mapping mapping = new_mapping(graph, shape_);
+  mapping.entries.resize(slots_.size());
   for (Id id = 0; id < slots_.size(); ++id)
     mapping.entries[id] = {slots_[id].number, id, slots_[id].role};
   mappings_.put(graph, std::move(mapping));

@@ -82,6 +82,7 @@ bool ExecutableState::check_recapture(GraphRecord& graph, Mapping& mapping,
       !slots_.device_updatable.empty() || !diverted_.empty()) {
     return false;
   }
+  slots_.inflate(device_);
   const InContext scope{device_};
   Mapping mapping = new_mapping(graph, nullptr);
   std::vector<std::pair<Id, Record>> others;

@@ -4,25 +4,40 @@ namespace graphlet::detail {
 
 Slots::Slots(GraphRecord& graph, const Shape& shape, const ExecutableOptions& options,
              Role first_role) {
+  const bool skimmed = graph.unused;
+  const Id count = skimmed ? static_cast<Id>(shape.nodes.size()) : graph.size();
   bool has_callback = false;
-  slots_.reserve(graph.size());
-  for (Id id = 0; id < graph.size(); ++id) {
-    if (!graph.has(id)) {
+  slots_.reserve(count);
+  for (Id id = 0; id < count; ++id) {
+    if (!skimmed && !graph.has(id)) {
       slots_.emplace_back();
       continue;
     }
-    if (id + lookahead < graph.size()) prefetch(slots_.data() + id + lookahead);
+    const Reader reader{skimmed ? graph.skimmed[id] : graph[id].handle, graph.known, graph.device};
     // A borrowed graph must cost little more than it does with raw calls.
-    if (!graph.raw->owned && graph[id].known == Known::kind) {
-      add_unread(graph, id, first_role + id,
-                 {.node_priority = options.node_priority, .hints_known = false});
+    const bool unread = skimmed ? shape.nodes[id].kind == &NodeOps<Kernel>::info
+                                : !graph.raw->owned && graph[id].known == Known::kind;
+    if (unread) {
+      slots_.emplace_back(reader.node, id, skimmed ? id : graph[id].number, first_role + id);
+      if (!skimmed) slots_[id].record.kept = graph[id].record.kept;
+    } else if (skimmed) {
+      const auto type = static_cast<CUgraphNodeType>(shape.nodes[id].kind->type);
+      slots_.emplace_back(reader.node, id, id, first_role + id, decode(reader, blank(type)));
+    } else {
+      if (id + lookahead < count) prefetch(slots_.data() + id + lookahead);
+      graph.params(id);
+      slots_.emplace_back(reader.node, id, graph[id].number, first_role + id, graph[id].record);
+    }
+
+    Slot& slot = slots_[id];
+    slot.initial = {.node_priority = options.node_priority, .hints_known = !unread};
+    if (unread) {
+      take_unread(reader, id);
       continue;
     }
-    const Params& params = graph.params(id);
-    Slot& slot = slots_.emplace_back(graph[id], id, first_role + id, graph[id].record);
     // A graph may have been given a Replay's memory while that was recording.
     for_each_owner(slot.record, require_unsealed);
-    slot.initial.node_priority = options.node_priority;
+    const Params& params = slot.record.params;
     if (const auto* const copy = std::get_if<Memcpy>(&params)) {
       slot.initial.dst = copy->dst.memory();
       slot.initial.src = copy->src.memory();
@@ -34,17 +49,25 @@ Slots::Slots(GraphRecord& graph, const Shape& shape, const ExecutableOptions& op
   if (has_callback || !shape.inner.empty()) follow(shape, false);
 }
 
-[[gnu::flatten]] void Slots::add_unread(GraphRecord& graph, Id id, Role role,
-                                        InitialState initial) {
-  Slot& slot = slots_.emplace_back(graph[id], id, role, BlankKernel{});
-  auto& kernel = std::get<Kernel>(slot.record.params);
-  const Reader reader = graph.reader(id);
-  slot.record.kept = graph[id].record.kept;
-  slot.initial = initial;
-  slot.unread = snapshot.take(reader);
-  kernel.context = reader.context(slot.unread->raw.ctx);
-  kernel.attributes = read_attributes(reader, NodeOps<Kernel>::known_attributes(initial));
-  if (kernel.attributes.device_updatable) device_updatable.push_back(id);
+void Slots::take_unread(const Reader& reader, Id slot) {
+  inflated_ = false;
+  slots_[slot].unread = snapshot.take(reader);
+  const KernelAttributes attributes =
+      read_attributes(reader, NodeOps<Kernel>::known_attributes(slots_[slot].initial));
+  if (!are_default(attributes)) attributes_.emplace_back(slot, attributes);
+  if (attributes.device_updatable) device_updatable.push_back(slot);
+}
+
+void Slots::inflate_now(const Device& device) {
+  for (Slot& slot : slots_) {
+    if (slot.unread == nullptr) continue;
+    CUcontext context = slot.unread->raw.ctx;
+    slot.record.params = Kernel{.context = context == device.context() ? nullptr : context};
+  }
+  for (const auto& [slot, attributes] : std::exchange(attributes_, {})) {
+    std::get<Kernel>(slots_[slot].record.params).attributes = attributes;
+  }
+  inflated_ = true;
 }
 
 /// Notes what the structure says about each slot. Returns whether it has a callback.

@@ -12,9 +12,9 @@ using Role = std::uint64_t;
 
 struct Slot {
   Slot() = default;
-  /// `source` is the node's record, or a BlankKernel.
-  Slot(const NodeState& from, Id id, Role named, const auto& source)
-      : handle{from.handle}, role{named}, node{id}, number{from.number}, record{source} {}
+  /// With the node's Record, or with none yet.
+  Slot(CUgraphNode known_by, Id id, Id numbered, Role named, const auto&... source)
+      : handle{known_by}, role{named}, node{id}, number{numbered}, record{source...} {}
 
   [[nodiscard]] std::string label() const {
     return detail::label(info(record.params).name, number);
@@ -36,7 +36,7 @@ struct Slot {
 class Slots {
  public:
   Slots() = default;
-  /// For an instantiation of `graph`, which has just been refreshed and has this shape.
+  /// For an instantiation of `graph`, which has just been refreshed or skimmed, and has this shape.
   Slots(GraphRecord& graph, const Shape& shape, const ExecutableOptions& options, Role first_role);
 
   [[nodiscard]] Id size() const { return static_cast<Id>(slots_.size()); }
@@ -47,6 +47,13 @@ class Slots {
   /// The slot that has this role, or no_id. `last_seen` is where it was.
   [[nodiscard]] Id find(Role role, Id last_seen);
 
+  /// Gives the slots of unread kernels their attributes and contexts. Until then they are Empty,
+  /// which serves an executable that is only launched.
+  void inflate(const Device& device) {
+    if (!inflated_) [[unlikely]] {
+      inflate_now(device);
+    }
+  }
   /// All of a slot's parameters.
   Params& params(Id slot, const Device& device) {
     if (slots_[slot].unread != nullptr) [[unlikely]] {
@@ -62,11 +69,14 @@ class Slots {
 
  private:
   [[gnu::noinline]] void fill(Slot& slot, const Device& device);
-  void add_unread(GraphRecord& graph, Id id, Role role, InitialState initial);
+  [[gnu::noinline]] void inflate_now(const Device& device);
+  void take_unread(const Reader& reader, Id slot);
   bool follow(const Shape& shape, bool behind_callback);
 
   RecycledVector<Slot> slots_;
-  std::unordered_map<Role, Id> by_role_;  // Filled when it is first needed.
+  bool inflated_ = true;
+  RecycledVector<std::pair<Id, KernelAttributes>> attributes_;  // Until then, those that are set.
+  std::unordered_map<Role, Id> by_role_;                        // Filled when it is first needed.
 };
 
 }  // namespace graphlet::detail

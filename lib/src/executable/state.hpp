@@ -81,9 +81,14 @@ class ExecutableState {
   /// Throws if the executable is broken.
   void require_intact(std::string_view action) const;
 
+  /// Does what an instantiation or an update has put off until the slots are needed.
+  void catch_up() {
+    slots_.inflate(device_);
+    if (lent_.kernels) take_lent_kernels();
+  }
   [[nodiscard]] Id slot_for(const Node& node) {
     const auto [graph, id] = resolve(node);
-    if (lent_.kernels) take_lent_kernels();
+    catch_up();
     return graph.still_has(shape_) ? id : look_up_slot(graph, id);
   }
   [[nodiscard, gnu::noinline]] Id look_up_slot(const GraphRecord& graph, Id id);

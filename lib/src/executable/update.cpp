@@ -25,7 +25,7 @@ ExecutableState::Comparison ExecutableState::compare(GraphRecord& graph) {
   if (graph.device.context() != device_.context()) {
     Refusal{"the graph is for another GPU"}.raise("update the executable");
   }
-  if (lent_.kernels) take_lent_kernels();
+  catch_up();
   Comparison comparison{.shape = graph.refresh()};
   const Mapping* const met = mappings_.find(&graph);
   if (met != nullptr && met->first_role == first_role_ && met->shape.lock() == comparison.shape) {

@@ -50,7 +50,7 @@ void GraphRecord::require_usable() {
   if (unused) {
     if (lent) lent->copy();
     lent.reset();
-    finish_capture();
+    skimmed.empty() ? finish_capture() : enlist_skimmed();
     unused = false;
     return;
   }

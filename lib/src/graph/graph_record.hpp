@@ -151,6 +151,9 @@ class GraphRecord : public std::enable_shared_from_this<GraphRecord> {
   /// The same for the whole graph, whose structure it returns.
   const std::shared_ptr<const Shape>& refresh();
   [[nodiscard]] Shape read_shape(Id subgraph);
+  /// The structure of a borrowed graph that nothing has used, whose nodes get their records only
+  /// when something does. Null for any other graph, and for one with a node that needs a record.
+  [[nodiscard]] std::shared_ptr<const Shape> skim();
   /// The node with a handle that the driver gave, which may be new to the record.
   [[nodiscard]] Id admit(Id subgraph, CUgraphNode handle);
   /// Brings one node up to date.
@@ -174,6 +177,7 @@ class GraphRecord : public std::enable_shared_from_this<GraphRecord> {
   /// For a temporary capture: the graphs that it will end up in, whose conditions it may use.
   std::vector<std::shared_ptr<RawGraph>> destined_for;
   std::vector<CUgraphNode> last_captured;  ///< Until finish_capture().
+  RecycledVector<CUgraphNode> skimmed;  ///< The nodes that skim() found, until they are enlisted.
   std::shared_ptr<LentKernels> lent;
   std::shared_ptr<RawGraph> raw;
   // What each edit and update reads lies together, from here to the shape.
@@ -181,7 +185,7 @@ class GraphRecord : public std::enable_shared_from_this<GraphRecord> {
   const Device device;
   std::shared_ptr<KeptList> kept;
   CUstream capturing_on = nullptr;
-  bool unused = false;  ///< Nothing has used it since its capture ended.
+  bool unused = false;  ///< Nothing has used it since its capture ended, or since skim().
   bool exposed = false;
   bool stale = false;  ///< Some subgraph is not listed.
   bool has_foreign_nodes = false;
@@ -192,6 +196,7 @@ class GraphRecord : public std::enable_shared_from_this<GraphRecord> {
   [[gnu::noinline]] void read(Id id);
   [[gnu::noinline]] void read_afresh(Id id);
   Id enlist_foreign(Id subgraph, CUgraphNode handle, CUgraphNodeType type);
+  void enlist_skimmed();
   void read_inside(Id id);
   void leave_user_objects() noexcept;
   [[nodiscard]] std::shared_ptr<CUgraph_st> shared_handle() const { return {raw, raw->handle}; }

@@ -180,6 +180,45 @@ void GraphRecord::finish_capture() {
   }
 }
 
+std::shared_ptr<const Shape> GraphRecord::skim() {
+  if (raw->owned || numbers_ != 0) return nullptr;
+  RecycledVector<CUgraphNode> handles =
+      list_nodes([&](auto... out) { return driver().GraphGetNodes(raw->handle, out...); });
+  Shape shape;
+  shape.nodes.reserve(handles.size());
+  shape.links.reserve(handles.size());
+  std::unordered_map<CUgraphNode, Id> positions;  // A chain needs none.
+  Neighbours dependencies;
+  for (Id at = 0; at < handles.size(); ++at) {
+    const CUgraphNodeType type = type_of_node(handles[at]);
+    const KindInfo& kind =
+        type == CU_GRAPH_NODE_TYPE_KERNEL ? NodeOps<Kernel>::info : info(blank(type));
+    if (!kind.is(disablable)) return nullptr;  // Only kernels, copies and memsets are that simple.
+    const std::span sources = dependencies.read(handles[at], Toward::dependencies);
+    shape.nodes.push_back({&kind, unranked, at, at, static_cast<Id>(shape.links.size()),
+                           static_cast<Id>(sources.size()), 0, 0});
+    for (std::size_t index = 0; index < sources.size(); ++index) {
+      const bool chained = at != 0 && sources[index] == handles[at - 1];
+      for (Id next = positions.size(); !chained && next < handles.size(); ++next)
+        positions[handles[next]] = next;
+      shape.links.push_back(
+          {chained ? at - 1 : positions[sources[index]], dependencies.data(index)});
+    }
+  }
+  skimmed = std::move(handles);
+  unused = !skimmed.empty();
+  return shape_ = std::make_shared<const Shape>(std::move(shape));
+}
+
+void GraphRecord::enlist_skimmed() {
+  std::shared_ptr shape = shape_;
+  for (const Shape::Node& node : shape->nodes) {
+    enlist_foreign(0, skimmed[node.id], static_cast<CUgraphNodeType>(node.kind->type));
+  }
+  skimmed = {};
+  shape_ = std::move(shape);
+}
+
 Shape GraphRecord::read_shape(Id subgraph) {
   const InContext scope{device};
   const std::span ids = nodes_in(subgraph);

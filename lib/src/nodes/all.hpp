@@ -66,7 +66,7 @@ struct BlankKernel {
 
 /// What the library remembers of a node.
 struct Record {
-  Record() = default;
+  Record() {}  // NOLINT(*-use-equals-default): that would clear all of it first
   /// Takes Params, or one of its kinds. As an aggregate, g++ would first clear it, slowly.
   template <std::convertible_to<Params> Kind>
   Record(Kind&& given, Owner also = {})  // NOLINT(*-explicit-*,*-forwarding-reference-overload)

@@ -116,7 +116,7 @@ bool has_cluster_of(const Reader& reader, const KernelAttributes& attributes) {
 
 [[gnu::flatten, gnu::noinline]] KernelAttributes read_attributes(const Reader& reader,
                                                                  Attributes which) {
-  KernelAttributes found = at_run_time(KernelAttributes{});
+  KernelAttributes found = default_attributes;
   const auto read = [&](const Attribute& entry) {
     if (entry.group > which || (entry.since != 0 && entry.since > driver().version)) return;
     const bool preferred = entry.number == CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION;
