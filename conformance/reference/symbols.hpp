@@ -5,6 +5,6 @@ namespace reference {
 
 /// The function that an exported symbol forwards to, or null if the driver is too old to have it.
 /// Each symbol asks once. It does not ask cuGetProcAddress, which a preloaded layer may replace.
-void* behind_symbol(const char* name, int version, bool per_thread);
+[[gnu::visibility("hidden")]] void* behind_symbol(const char* name, int version, bool per_thread);
 
 }  // namespace reference
