@@ -14,10 +14,21 @@ subdir('harness')
 subdir('subjects')
 
 harness_needs += [binding_dep, kernels_dep]
+
+# Every process of the suite starts by listing all cells. Unoptimised, that is most of a short run.
+cell_list = static_library(
+  'cell_list',
+  'harness/cell.cpp',
+  'harness/matrix.cpp',
+  cpp_args: '-O2',
+  include_directories: conformance_include,
+  dependencies: harness_needs,
+)
 harness_dep = declare_dependency(
   link_with: static_library(
     'harness',
     harness_sources,
+    link_whole: cell_list,
     include_directories: conformance_include,
     dependencies: harness_needs,
   ),

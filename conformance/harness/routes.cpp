@@ -138,7 +138,8 @@ void check_update(Workload& work, const Path& path, const UpdateRoute& route,
   // A library keeps records of the graph, which an update may spoil, so there it is read back. A
   // driver's graph is tried again instead, which takes no other calls than the cell has made.
   const bool guards = subject.supports(Feature::guards);
-  const Built built = guards || !route.route ? work.build(path) : Built{Targets{}, work.graph(path)};
+  const Built built =
+      guards || !route.route ? work.build(path) : Built{Targets{}, work.graph(path)};
   Target definition = built.edited();
   if (guards) definition.given = subject.get(definition.node, definition.given);
   ExecHandle executable = subject.instantiate(built.graph);

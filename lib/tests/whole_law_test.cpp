@@ -79,6 +79,17 @@ TEST_F(WholeLaw, ARebuildThatMustFailKeepsTheExecutable) {
   }
 }
 
+TEST_F(WholeLaw, AnExecutableIsRebuiltFromItsFirstGraphAfterAnUpdateFromAnother) {
+  const gl::Graph first{device};
+  const gl::Graph second{device};
+  add_if(first, 5);
+  add_if(second, 6);
+  gl::Executable executable = first.instantiate();
+  executable.update(second, gl::Route::whole);
+  executable.rebuild(first);
+  EXPECT_EQ(run(executable, word(out, 0)), Words{5});
+}
+
 TEST_F(WholeLaw, APageableSourceBehindACallbackIsRefused) {
   constexpr const char* why = "it copies from pageable memory after a host node";
   const gl::Buffer pinned = words({1}, gl::Memory::pinned);

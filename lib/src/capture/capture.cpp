@@ -112,7 +112,7 @@ Id add_by_call(GraphRecord& graph, const Stream& stream, Kind& params) {
     if (std::same_as<Kind, Allocate> && graph.exposed) object = graph.user_object({params});
     return made[0];
   });
-  const Id id = graph.enlist(0, handle, std::move(params));
+  const Id id = graph.enlist(0, handle, std::move(params)).second;
   graph[id].known = detail::Known::launch;
   graph[id].rank = detail::unranked;
   graph[id].user_object = std::move(object);

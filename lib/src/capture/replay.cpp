@@ -95,6 +95,7 @@ Replay::Replay(const Stream& stream, Buffers&& buffers, const Record& record) {
   Executable executable = graph.instantiate();
   // A node kept from the recording would be a second way to run it.
   detail::resolve(graph).graph.invalidate("belongs to a Replay");
+  ++detail::replays_made;
   seal(buffers, true);
   state_ = std::make_shared<State>(State{stream, std::move(executable), std::move(buffers)});
 }

@@ -123,7 +123,7 @@ void ExecutableState::replace_child(Id slot, const Child& child, const Action& a
     return found;
   };
   if (const Refusal unsafe = first_refusal(unsafe_change)) action.refuse(unsafe);
-  for (const Pair& pair : pairing.pairs) for_each_owner(source[pair.now].record, require_unsealed);
+  for (const Pair& pair : pairing.pairs) require_no_seal(source[pair.now].record);
   if (const Refusal lost = explain_lost_diversion()) action.refuse(lost);
 
   Encoded out = encoded(Child{}, device_);

@@ -75,7 +75,12 @@ Refusal ExecutableState::try_rebuild(GraphRecord& graph, const Comparison& compa
     return instantiate(graph, *comparison.shape, slots, graph.may_have_executable(), refusal);
   };
   RawExecutable fresh = instantiate_it();
-  if (forced && refusal.taken && latest_->handle == graph.raw->handle) {
+  // An update passes memory nodes on to its graph. The other limits stay with the instantiated one.
+  const auto stays = [](const Params& params) {
+    return is<Conditional>(params) || device_updatable(params);
+  };
+  if (forced && refusal.taken &&
+      (graph.first(0, stays) != no_id ? origin_ : latest_)->handle == graph.raw->handle) {
     launches_.lose_sight(false);
     raw_ = {};
     fresh = instantiate_it();

@@ -55,7 +55,7 @@ bool ExecutableState::check_recapture(GraphRecord& graph, Mapping& mapping,
     }
     const Slot& slot = slots_[old.id];
     mapping.entries[id] = {id, old.id, slot.role};
-    if (ours) for_each_owner(graph[id].record, require_unsealed);
+    if (ours) require_no_seal(graph[id].record);
 
     if (const auto* const kernel = std::get_if<Kernel>(&slot.record.params)) {
       const bool enqueued = ours && graph[id].known != Known::kind;

@@ -18,13 +18,20 @@ Slots::Slots(GraphRecord& graph, const Shape& shape, const ExecutableOptions& op
     const bool unread = skimmed ? shape.nodes[id].kind == &NodeOps<Kernel>::info
                                 : !graph.raw->owned && graph[id].known == Known::kind;
     if (unread) {
+      if (id + lookahead < count) {  // The two ends are all that is written of it.
+        __builtin_prefetch(slots_.data() + id + lookahead, 1);
+        __builtin_prefetch(&slots_.data()[id + lookahead].record.kept, 1);
+      }
       slots_.emplace_back(reader.node, id, skimmed ? id : graph[id].number, first_role + id);
       if (!skimmed) slots_[id].record.kept = graph[id].record.kept;
     } else if (skimmed) {
       const auto type = static_cast<CUgraphNodeType>(shape.nodes[id].kind->type);
       slots_.emplace_back(reader.node, id, id, first_role + id, decode(reader, blank(type)));
     } else {
-      if (id + lookahead < count) prefetch(slots_.data() + id + lookahead);
+      if (id + lookahead < count) {
+        prefetch(slots_.data() + id + lookahead);
+        prefetch(&graph[id + lookahead].record.params);
+      }
       graph.params(id);
       slots_.emplace_back(reader.node, id, graph[id].number, first_role + id, graph[id].record);
     }
@@ -35,8 +42,7 @@ Slots::Slots(GraphRecord& graph, const Shape& shape, const ExecutableOptions& op
       take_unread(reader, id);
       continue;
     }
-    // A graph may have been given a Replay's memory while that was recording.
-    for_each_owner(slot.record, require_unsealed);
+    require_no_seal(slot.record);
     const Params& params = slot.record.params;
     if (const auto* const copy = std::get_if<Memcpy>(&params)) {
       slot.initial.dst = copy->dst.memory();
@@ -50,7 +56,7 @@ Slots::Slots(GraphRecord& graph, const Shape& shape, const ExecutableOptions& op
 }
 
 void Slots::take_unread(const Reader& reader, Id slot) {
-  inflated_ = false;
+  if (std::exchange(inflated_, false)) attributes_.reserve(slots_.capacity() / 4);
   slots_[slot].unread = snapshot.take(reader);
   const KernelAttributes attributes =
       read_attributes(reader, NodeOps<Kernel>::known_attributes(slots_[slot].initial));

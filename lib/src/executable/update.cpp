@@ -127,7 +127,7 @@ UpdateReport ExecutableState::update(GraphRecord& graph, Route route) {
   Comparison comparison = compare(graph);
   for (const Id id : comparison.to_check(graph, changed_)) {
     if (graph[id].known == Known::kind || comparison.only_values_differ(graph, id)) continue;
-    for_each_owner(graph[id].record, require_unsealed);
+    require_no_seal(graph[id].record);
   }
   const std::size_t count = changed_.size();
   const bool choosing = is_a_choice(route);

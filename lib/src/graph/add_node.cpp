@@ -59,33 +59,46 @@ CUresult rehearse(const Kernel& kernel, CUgraphNodeParams& raw, const GraphRecor
   return add_node(graph, subgraph, std::move(params), links_to(graph, subgraph, after, adding));
 }
 
-/// The short way, where one call of the driver does it all. Moves from `params`.
+/// The short way, where one call of the driver does it all. Moves from `params`, and returns the
+/// node's index and number.
 template <Common Kind>
-Id add_common(GraphRecord& graph, Id subgraph, Kind& params, const After& after) {
-  const auto in_general = [&] { return add_in_general(graph, subgraph, std::move(params), after); };
+std::pair<Id, Id> add_common(GraphRecord& graph, Id subgraph, Kind& params, const After& after) {
+  const auto in_general = [&] {
+    const Id id = add_in_general(graph, subgraph, std::move(params), after);
+    return std::pair{id, graph[id].number};
+  };
   const Subgraph& in = graph.subgraph(subgraph);
-  if (graph.exposed || in.context != nullptr || needs_general_add(params)) [[unlikely]] {
+  const std::span entries = after.entries();
+  std::array<CUgraphNode, 8> sources;  // NOLINT(*-member-init): filled before use
+  if (graph.exposed || in.context != nullptr || entries.size() > sources.size() ||
+      needs_general_add(params)) [[unlikely]] {
     return in_general();
   }
-  SmallList<CUgraphNode, 4> sources;
-  for (const auto& [node, data] : after.entries()) {
-    const NodeState* const source = graph.find(*node);
-    if (source == nullptr || source->subgraph != subgraph || data != EdgeData{}) [[unlikely]] {
+  static constexpr Action action{"add", NodeOps<Kind>::info.name};
+  prepare<Kind>(params, nullptr, {graph.device, action});
+  for (std::size_t at = 0; at < entries.size(); ++at) {
+    const NodeState* const source = graph.find(*entries[at].node);
+    if (source == nullptr || source->subgraph != subgraph || entries[at].data != EdgeData{})
+        [[unlikely]] {
       return in_general();
     }
-    sources.push_back(source->handle);
+    sources[at] = source->handle;
   }
-  if (sources.size() > 1) require_distinct(after, adding);
+  if (entries.size() > 1) require_distinct(after, adding);
 
-  static constexpr Action action{"add", NodeOps<Kind>::info.name};
   const InContext scope{graph.device};
-  prepare<Kind>(params, nullptr, {graph.device, action});
   CUgraphNode handle = nullptr;
-  if (const CUresult result =
-          NodeOps<Kind>::add(handle, in.handle, sources, params, graph.device)) {
+  if (const CUresult result = NodeOps<Kind>::add(
+          handle, in.handle, {sources.data(), entries.size()}, params, graph.device)) {
     refuse_node(graph, subgraph, params, action, result);
   }
-  return graph.enlist(subgraph, handle, std::move(params));
+  const auto [state, id] = graph.enlist(subgraph, handle, std::move(params));
+  if (entries.size() <= state.sources.size()) {
+    state.source_count = entries.size();
+    if (!entries.empty())
+      state.sources = {Access::index(*entries.front().node), Access::index(*entries.back().node)};
+  }
+  return {id, state.number};
 }
 
 }  // namespace
@@ -149,7 +162,7 @@ CUgraphNode add_encoded(GraphRecord& graph, Id subgraph, const Params& params,
     allocate->memory = graph_memory(graph.device, out.raw.alloc.dptr, allocate->size);
     quietly([&] { object = graph.user_object({params}); });  // The node cannot be taken back.
   }
-  const Id id = graph.enlist(subgraph, handle, std::move(params));
+  const Id id = graph.enlist(subgraph, handle, std::move(params)).second;
   graph[id].user_object = std::move(object);
   if (conditional != nullptr) {
     graph.attach(id, {out.raw.conditional.phGraph_out, out.raw.conditional.size}, true);
@@ -168,8 +181,8 @@ template <class Kind>
   // and recording makes many.
   std::shared_ptr share = graph_;
   const auto [graph, in] = detail::resolve(*this);
-  const detail::Id id = detail::add_common(graph, in, params, after);
-  return detail::Access::make<Node>(std::move(share), id, graph[id].number);
+  const auto [id, number] = detail::add_common(graph, in, params, after);
+  return detail::Access::make<Node>(std::move(share), id, number);
 }
 
 template Node GraphView::add_common(Kernel&, const detail::After&) const;

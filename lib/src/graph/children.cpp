@@ -37,10 +37,13 @@ void mirror(Place into, Place from, CUgraph via) {
   for (const Id id : std::vector(listed.begin(), listed.end())) {
     const NodeState& model = source[id];
     CUgraphNode between = via != nullptr ? find_in_clone(model.handle, via) : nullptr;
-    const Id copy = graph.enlist(
-        subgraph,
-        via != nullptr ? find_in_clone(between, graph.subgraph(subgraph).handle) : model.handle,
-        model.record.params);
+    const Id copy =
+        graph
+            .enlist(subgraph,
+                    via != nullptr ? find_in_clone(between, graph.subgraph(subgraph).handle)
+                                   : model.handle,
+                    model.record.params)
+            .second;
     NodeState& node = graph[copy];
     node.record.kept = model.record.kept;
     node.known = model.known;
@@ -167,7 +170,7 @@ Id add_child(GraphRecord& graph, Id subgraph, const Child& child, const Links& a
   Record record{Child{.ownership = child.ownership}, from.graph.kept_for(from.id)};
   std::unique_ptr<UserObjectRef> object = graph.user_object(record);
   const Id id =
-      graph.enlist(subgraph, add_encoded(graph, subgraph, child, out.raw, after), Child{});
+      graph.enlist(subgraph, add_encoded(graph, subgraph, child, out.raw, after), Child{}).second;
   graph[id].record = std::move(record);
   graph[id].user_object = std::move(object);
   via ? record_copy(graph, id, from, *via) : record_move(graph, id, from.graph);

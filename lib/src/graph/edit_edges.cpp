@@ -68,6 +68,7 @@ void add_edge(GraphRecord& graph, Id from, Id to, EdgeData data) {
                .with(result));
   }
   source.rank = unranked;
+  graph[to].source_count.reset();
   graph.reshape();
 }
 
@@ -99,6 +100,7 @@ void GraphView::remove_edge(const Node& from, const Node& to) const {
         .raise("remove the " + edge_name(graph, source, target));
   }
   rank_if_leaf(graph, source);
+  graph[target].source_count.reset();
   graph.reshape();
 }
 

@@ -91,10 +91,9 @@ class GraphRecord : public std::enable_shared_from_this<GraphRecord> {
 
   /// Records a node that the driver already has. Takes Params, or one of its kinds.
   template <class Kind>
-  Id enlist(Id in, CUgraphNode handle, Kind&& params) {
-    const Id id = nodes_.emplace(handle, in, std::forward<Kind>(params));
-    NodeState& state = nodes_[id];
+  std::pair<NodeState&, Id> enlist(Id in, CUgraphNode handle, Kind&& params) {
     RecycledVector<Id>& list = subgraph(in).nodes;
+    const auto [state, id] = nodes_.emplace(handle, in, std::forward<Kind>(params));
     state.number = numbers_++;
     state.position = static_cast<Id>(list.size());
     state.rank = state.order = ++clock_;
@@ -103,7 +102,7 @@ class GraphRecord : public std::enable_shared_from_this<GraphRecord> {
       index(id);
     }
     reshape();
-    return id;
+    return {state, id};
   }
   /// A captured node is in the driver's list of leaves only once no stream holds it as a
   /// dependency.

@@ -3,7 +3,9 @@
 
 #include <cuda.h>
 
+#include <array>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "base/prefetch.hpp"
@@ -49,6 +51,9 @@ struct NodeState {
   Id number = 0;    ///< Node::id().
   Id position = 0;  ///< In its subgraph's list.
   Known known = Known::all;
+  /// The dependencies that it was added with, if few and plain. They spare a call of the driver.
+  std::optional<std::uint8_t> source_count;
+  std::array<Id, 2> sources{};
   Tick rank = unranked;
   Tick order = 0;  ///< See Subgraph::ordered.
   Record record;
@@ -65,14 +70,17 @@ class NodeTable {
     return blocks_[id / per_block][id % per_block];
   }
 
+  /// Returns the record and its index.
   template <class... Parts>
-  Id emplace(Parts&&... parts) {
+  std::pair<NodeState&, Id> emplace(Parts&&... parts) {
     if (!unused_.empty()) [[unlikely]] {
-      return reuse(NodeState{std::forward<Parts>(parts)...});
+      const Id id = reuse(NodeState{std::forward<Parts>(parts)...});
+      return {(*this)[id], id};
     }
-    if (size_ / per_block == blocks_.size()) add_block();
-    prefetch(&blocks_.back().emplace_back(std::forward<Parts>(parts)...) + 1);
-    return size_++;
+    if (size_ % per_block == 0) add_block();
+    NodeState& state = blocks_.back().emplace_back(std::forward<Parts>(parts)...);
+    prefetch(&state + 1);
+    return {state, size_++};
   }
   void erase(Id id) {
     (*this)[id] = {};
@@ -84,6 +92,7 @@ class NodeTable {
   static constexpr Id per_block = 64;
 
   [[gnu::noinline]] void add_block() {
+    if (size_ / per_block != blocks_.size()) return;  // An earlier emplace() threw after this.
     Block block;
     block.reserve(per_block);
     blocks_.push_back(std::move(block));

@@ -20,8 +20,8 @@ bool has_type(const Params& params, CUgraphNodeType type) {
 
 [[gnu::flatten]] Id GraphRecord::enlist_foreign(Id subgraph, CUgraphNode handle,
                                                 CUgraphNodeType type) {
-  const Id id = type == CU_GRAPH_NODE_TYPE_KERNEL ? enlist(subgraph, handle, BlankKernel{})
-                                                  : enlist(subgraph, handle, blank(type));
+  const Id id = type == CU_GRAPH_NODE_TYPE_KERNEL ? enlist(subgraph, handle, BlankKernel{}).second
+                                                  : enlist(subgraph, handle, blank(type)).second;
   nodes_[id].known = Known::kind;
   nodes_[id].rank = unranked;
   this->subgraph(subgraph).ordered = false;
@@ -229,19 +229,32 @@ Shape GraphRecord::read_shape(Id subgraph) {
   CUgraphNode previous = nullptr;
   for (const Id id : ids) {
     if (shape.nodes.size() + lookahead < ids.size()) {
-      __builtin_prefetch(&nodes_[ids[shape.nodes.size() + lookahead]]);
+      const NodeState& ahead = nodes_[ids[shape.nodes.size() + lookahead]];
+      __builtin_prefetch(&ahead);
+      __builtin_prefetch(&ahead.inner);
     }
     const NodeState& node = nodes_[id];
-    const std::span sources = dependencies.read(node.handle, Toward::dependencies);
-    shape.nodes.push_back({&info(node.record.params), node.rank, id, node.number,
-                           static_cast<Id>(shape.links.size()), static_cast<Id>(sources.size()),
+    const auto first_link = static_cast<Id>(shape.links.size());
+    // A source that has been removed has no record, or that of a newer node.
+    const std::span added_with{node.sources.data(), node.source_count.value_or(0)};
+    const auto still_there = [&](Id from) {
+      return has(from) && nodes_[from].number < node.number;
+    };
+    if (node.source_count && !exposed && !has_foreign_nodes &&
+        std::ranges::all_of(added_with, still_there)) {
+      for (const Id from : added_with) shape.links.push_back({nodes_[from].position, {}});
+    } else {
+      for (CUgraphNode source : dependencies.read(node.handle, Toward::dependencies)) {
+        const Id from = source == previous ? ids[node.position - 1] : find(source);
+        if (from == no_id) Refusal{.code = CUDA_ERROR_UNKNOWN}.raise("find the source of an edge");
+        shape.links.push_back(
+            {nodes_[from].position, dependencies.data(shape.links.size() - first_link)});
+      }
+    }
+    shape.nodes.push_back({&info(node.record.params), node.rank, id, node.number, first_link,
+                           static_cast<Id>(shape.links.size() - first_link),
                            static_cast<Id>(shape.inner.size()),
                            static_cast<Id>(node.inner.size())});
-    for (std::size_t at = 0; at < sources.size(); ++at) {
-      const Id from = sources[at] == previous ? ids[node.position - 1] : find(sources[at]);
-      if (from == no_id) Refusal{.code = CUDA_ERROR_UNKNOWN}.raise("find the source of an edge");
-      shape.links.push_back({nodes_[from].position, dependencies.data(at)});
-    }
     for (const Id inner : node.inner) shape.inner.push_back(read_shape(inner));
     previous = node.handle;
   }

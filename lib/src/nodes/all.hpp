@@ -96,6 +96,11 @@ void for_each_owner(const Record& record, auto use) {
       record.params);
 }
 
+/// A graph may have been given a Replay's memory while that was recording.
+inline void require_no_seal(const Record& record) {
+  if (replays_made.load(std::memory_order_relaxed) != 0) for_each_owner(record, require_unsealed);
+}
+
 inline std::vector<Owner> owners(const Record& record) {
   std::vector<Owner> all;
   for_each_owner(record, [&](const Owner& owner) { all.push_back(owner); });

@@ -17,11 +17,14 @@ namespace graphlet::detail {
 inline bool are_default(const KernelAttributes& attributes) {
   const auto& [cluster, cooperative, priority, updatable, preferred, policy, domain, map, window,
                carveout, nvlink, portable, mode] = attributes;
-  const auto any = [](auto... fields) { return (static_cast<std::uint64_t>(fields) | ...) != 0; };
-  return !any(cluster.x, cluster.y, cluster.z, cooperative, priority, updatable, preferred.x,
-              preferred.y, preferred.z, policy, domain, map.local, map.remote ^ 1U, window.address,
-              window.size, std::bit_cast<unsigned>(window.hit_ratio), window.hit, window.miss,
-              carveout, nvlink.has_value(), portable.has_value(), mode.has_value());
+  const auto any = [](auto... fields) { return (static_cast<unsigned>(fields) | ...); };
+  return (any(cluster.x, cluster.y, cluster.z, priority, preferred.x, preferred.y, preferred.z,
+              policy, domain, std::bit_cast<unsigned>(window.hit_ratio), window.hit, window.miss,
+              carveout) |
+          static_cast<std::uint8_t>(any(cooperative, updatable, map.local, map.remote ^ 1U,
+                                        nvlink.has_value(), portable.has_value(),
+                                        mode.has_value())) |
+          window.address | window.size) == 0;
 }
 
 /// How many attributes to read, since each costs a call. Each value includes those before it.

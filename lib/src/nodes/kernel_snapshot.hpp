@@ -57,6 +57,9 @@ class KernelSnapshot {
       next_ = chunks_.emplace_back(take_memory(room_), Chunk{room_}).get();
     }
     room_ -= needed;
+    for (const int ahead : {256, 320})
+      __builtin_prefetch(static_cast<std::byte*>(next_) + std::min(needed + ahead, needed + room_),
+                         1);
     return new (std::exchange(next_, static_cast<std::byte*>(next_) + needed)) Launch{raw, size};
   }
 

@@ -42,7 +42,7 @@ struct Access {
   static Handle make(std::shared_ptr<GraphRecord> graph, std::uint32_t index,
                      std::uint32_t number) {
     Handle made;
-    made.graph_ = std::move(graph);
+    made.graph_.swap(graph);
     made.index_ = index;
     made.id_ = number;
     return made;

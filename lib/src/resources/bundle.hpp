@@ -25,6 +25,9 @@ struct KeptList : Resource {
   std::shared_ptr<KeptList> rest;
 };
 
+/// How many Replays there have been. With none, a pass over a whole graph need not look for seals.
+inline std::atomic<std::uint64_t> replays_made{0};
+
 [[gnu::cold, gnu::noinline]] void check_seals(const Resource& resource);
 
 /// Throws if a Replay has sole use of the resource.
