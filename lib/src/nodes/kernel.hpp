@@ -169,16 +169,16 @@ struct NodeOps<Kernel> {
   static CUresult add(CUgraphNode& made, CUgraph graph, RawNodes after, const Kernel& kernel,
                       const Device& /*device*/) {
     const EncodedKernel launch{kernel};
-    return call_for(kernel, [&] {
+    return call_for(kernel, [&made, graph, after, &launch] {
       return driver().GraphAddKernelNode(&made, graph, after.data(), after.size(), &launch.raw);
     });
   }
   static CUresult set(CUgraphNode node, const Kernel& kernel, const EncodedKernel& launch) {
-    return call_for(kernel, [&] { return driver().GraphKernelNodeSetParams(node, &launch.raw); });
+    return call_for(kernel, [node, &launch] { return driver().GraphKernelNodeSetParams(node, &launch.raw); });
   }
   static CUresult set(CUgraphExec executable, CUgraphNode node, const Kernel& kernel,
                       const EncodedKernel& launch) {
-    return call_for(kernel, [&] {
+    return call_for(kernel, [executable, node, &launch] {
       return driver().GraphExecKernelNodeSetParams(executable, node, &launch.raw);
     });
   }

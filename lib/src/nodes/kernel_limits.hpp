@@ -42,11 +42,17 @@ void note_accepted(const Kernel& kernel);
 [[nodiscard, gnu::noinline]] CUresult call_with_care(const Kernel& kernel,
                                                      const std::function<CUresult()>& call);
 
-/// As call_with_care(), at no cost to an ordinary kernel.
+template <class Call>
+[[gnu::noinline]] CUresult call_a_copy_with_care(const Kernel& kernel, Call call) {
+  return call_with_care(kernel, std::cref(call));
+}
+
+/// As call_with_care(), at no cost to an ordinary kernel, whose `call` need not be in memory.
 [[nodiscard]] CUresult call_for(const Kernel& kernel, const auto& call) {
-  const bool ordinary =
-      kernel.context == nullptr && kernel.shared_memory == 0 && kernel.attributes.cluster.x == 0;
-  return ordinary ? call() : call_with_care(kernel, std::cref(call));
+  if (kernel.context == nullptr && (kernel.shared_memory | kernel.attributes.cluster.x) == 0) [[likely]] {
+    return call();
+  }
+  return call_a_copy_with_care(kernel, call);
 }
 
 }  // namespace graphlet::detail
