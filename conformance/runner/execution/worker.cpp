@@ -20,6 +20,7 @@
 #include "runner/isolation/channel.hpp"
 #include "runner/results/causes.hpp"
 #include "runner/trace/call_trace.hpp"
+#include "subjects/bridge/interpreter.hpp"
 #include "subjects/control.hpp"
 
 namespace cts {
@@ -144,6 +145,7 @@ int run_worker(const std::string& driver_choice, const std::string& subject, std
     for (std::string name; std::getline(std::cin, name);) cells.push_back(&cell_named(name));
     driver = start_driver(driver_choice, subject);
     trace_driver_calls(call_trace_descriptor);
+    bridge::call_mark = library_call_mark();
   } catch (const std::exception& error) {
     const bool no_gpu = dynamic_cast<const NoGpu*>(&error) != nullptr;
     send({no_gpu ? Record::Kind::no_gpu : Record::Kind::cannot_start, {error.what()}});

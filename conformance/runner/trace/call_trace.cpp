@@ -83,6 +83,7 @@ FurtherCalls untraced_further;
 /// The latest call of any thread, negated once it has returned. This and the log's atomics are
 /// relaxed, so that tracing adds no ordering that could hide a race.
 std::atomic<int>* call_mark;
+constexpr std::size_t name_room = 96;  // After it, for library_call_mark().
 
 struct SharedLog {
   std::array<std::atomic<unsigned>, traced_calls> forms;  ///< A bit for each form that succeeded.
@@ -200,9 +201,12 @@ CUresult traced_call(int call, Function function, Arguments... arguments) {
 
 }  // namespace
 
+std::span<char> library_call_mark() { return {reinterpret_cast<char*>(call_mark + 1), name_room}; }
+
 void trace_driver_calls(int descriptor) {
-  void* page = ftruncate(descriptor, sizeof(int)) == 0
-                   ? mmap(nullptr, sizeof(int), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0)
+  constexpr std::size_t size = sizeof(int) + name_room;
+  void* page = ftruncate(descriptor, size) == 0
+                   ? mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0)
                    : MAP_FAILED;
   if (page == MAP_FAILED) {
     throw std::system_error{errno, std::generic_category(), "cannot share the call trace"};
@@ -243,6 +247,10 @@ void trace_driver_calls(int descriptor) {
 }
 
 std::string last_driver_call(int descriptor) {
+  std::array<char, name_room + 1> name{};
+  if (pread(descriptor, name.data(), name_room, sizeof(int)) > 0 && name[0] != 0) {
+    return std::string{" in "} + name.data();
+  }
   int call = no_call;
   if (pread(descriptor, &call, sizeof call, 0) != sizeof call) return {};
   if (call == no_call || call >= traced_calls || call <= -traced_calls) return {};

@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,9 @@ namespace cts {
 /// In a worker: wraps the driver table so that each call is logged, and leaves its mark in the
 /// file.
 void trace_driver_calls(int descriptor);
+
+/// After that: room for the name of a call into a library that bypasses the table.
+[[nodiscard]] std::span<char> library_call_mark();
 
 /// In the supervisor: " in cuGraphLaunch", " after cuGraphLaunch returned", or nothing.
 [[nodiscard]] std::string last_driver_call(int descriptor);

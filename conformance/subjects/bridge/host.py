@@ -61,12 +61,16 @@ def drop(number: int) -> None:
     del held[number]
 
 
-def run_script(cell: str) -> None:
+def run_script(cell: str, mark: int, room: int) -> None:
     """The cell `area.NAME/key=value/via=library` is scripts/NAME.py, with those arguments."""
     test, *arguments, _ = cell.split("/")
     path = folder / "scripts" / f"{test.split('.')[1]}.py"
     if recording is not None:
         recording.save_script(path, arguments)
+    if room:
+        vars(importlib.import_module("support"))["call_mark"] = (ctypes.c_char * room).from_address(
+            mark
+        )
     run_file(str(path), *arguments)
 
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -20,6 +21,9 @@ struct LibraryInfo {
 /// Evaluates an expression in host.py. A skip is thrown as Inexpressible, a refusal of the driver's
 /// as graphlet::Error, and any other exception as LibraryFailure.
 std::string evaluate(const std::string& expression);
+
+/// Where a script writes the name of the call that it is in, for the report of a crash.
+inline std::span<char> call_mark;
 
 /// A Python literal.
 [[nodiscard]] std::string literal(std::string_view text);

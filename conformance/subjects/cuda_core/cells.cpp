@@ -76,7 +76,9 @@ std::vector<ScriptCells> script_cells() {
 
 void run_script(const std::string& cell) {
   after_cell(bridge::collect_garbage);
-  bridge::evaluate(fmt::format("host.run_script('{}')", cell));
+  bridge::evaluate(fmt::format("host.run_script('{}', {}, {})", cell,
+                               static_cast<void*>(bridge::call_mark.data()),
+                               bridge::call_mark.size()));
 }
 
 [[maybe_unused]] const bool scripts_listed = add_cells([] {

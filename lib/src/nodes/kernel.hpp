@@ -174,7 +174,8 @@ struct NodeOps<Kernel> {
     });
   }
   static CUresult set(CUgraphNode node, const Kernel& kernel, const EncodedKernel& launch) {
-    return call_for(kernel, [node, &launch] { return driver().GraphKernelNodeSetParams(node, &launch.raw); });
+    return call_for(
+        kernel, [node, &launch] { return driver().GraphKernelNodeSetParams(node, &launch.raw); });
   }
   static CUresult set(CUgraphExec executable, CUgraphNode node, const Kernel& kernel,
                       const EncodedKernel& launch) {

@@ -49,7 +49,8 @@ template <class Call>
 
 /// As call_with_care(), at no cost to an ordinary kernel, whose `call` need not be in memory.
 [[nodiscard]] CUresult call_for(const Kernel& kernel, const auto& call) {
-  if (kernel.context == nullptr && (kernel.shared_memory | kernel.attributes.cluster.x) == 0) [[likely]] {
+  if (kernel.context == nullptr && (kernel.shared_memory | kernel.attributes.cluster.x) == 0)
+      [[likely]] {
     return call();
   }
   return call_a_copy_with_care(kernel, call);
