@@ -9,16 +9,21 @@
 
 // The assembler name is given apart, because cuda.h declares or renames most of these names. The
 // definition is a template's friend, which is the one way to spell a plain function's parameters
-// as a pack.
+// as a pack. Its target is kept outside it: g++ makes the static variables of an exported inline
+// function unique in the process, where a layer and the driver under it must each have their own.
 #define EXPORT_AS(symbol, name, version, per_thread)                                  \
   [[gnu::visibility("default")]] std::remove_pointer_t<PFN_cu##name##_v##version>     \
       call_##symbol __asm__("cu" #symbol);                                            \
+  static void* target_of_##symbol() {                                                 \
+    static void* const target = behind_symbol("cu" #name, version, per_thread);       \
+    return target;                                                                    \
+  }                                                                                   \
   template <class>                                                                    \
   struct Define_##symbol;                                                             \
   template <class... Arguments>                                                       \
   struct Define_##symbol<CUresult (*)(Arguments...)> {                                \
     friend CUresult call_##symbol(Arguments... arguments) {                           \
-      static void* const target = behind_symbol("cu" #name, version, per_thread);     \
+      void* const target = target_of_##symbol();                                      \
       return target != nullptr                                                        \
                  ? reinterpret_cast<CUresult (*)(Arguments...)>(target)(arguments...) \
                  : CUDA_ERROR_NOT_SUPPORTED;                                          \
