@@ -1,5 +1,6 @@
 """What interpreter.cpp calls: it sends an expression, and gets back a value or a verdict."""
 
+import ast
 import ctypes
 import gc
 import importlib
@@ -62,20 +63,33 @@ def drop(number: int) -> None:
 
 
 def run_script(cell: str, mark: int, room: int) -> None:
-    """The cell `area.NAME/key=value/via=library` is scripts/NAME.py, with those arguments."""
+    """The cell `area.NAME/key=value/via=library` is scripts/NAME.py, with those arguments.
+
+    The `room` bytes at `mark` outlast a crash, so that its report can name the statement.
+    """
     test, *arguments, _ = cell.split("/")
     path = folder / "scripts" / f"{test.split('.')[1]}.py"
     if recording is not None:
         recording.save_script(path, arguments)
-    if room:
-        vars(importlib.import_module("support"))["call_mark"] = (ctypes.c_char * room).from_address(
-            mark
-        )
-    run_file(str(path), *arguments)
+
+    def name(place: str) -> None:
+        text = f"{library_name}: {place.splitlines()[0]}".encode()
+        ctypes.memmove(mark, text.ljust(room, b"\0"), room)
+
+    sys.argv = [str(path), *arguments]
+    names = {"__name__": "__main__", "__file__": str(path)}
+    try:
+        for statement in ast.parse(path.read_text()).body:
+            name(ast.unparse(statement))
+            exec(compile(ast.Module([statement], []), path, "exec"), names)
+        name("the release of the script's objects")
+        names.clear()
+    finally:
+        ctypes.memset(mark, 0, room)
 
 
-def run_file(path: str, *arguments: str) -> None:
-    sys.argv = [path, *arguments]
+def run_file(path: str) -> None:
+    sys.argv = [path]
     runpy.run_path(path, run_name="__main__")
 
 

@@ -22,7 +22,7 @@ struct LibraryInfo {
 /// as graphlet::Error, and any other exception as LibraryFailure.
 std::string evaluate(const std::string& expression);
 
-/// Where a script writes the name of the call that it is in, for the report of a crash.
+/// Where the statement that a script is at is written, for the report of a crash.
 inline std::span<char> call_mark;
 
 /// A Python literal.

@@ -53,18 +53,11 @@ def must(result: tuple[Any, ...]) -> Any:
     return result[1] if len(result) > 1 else None
 
 
-# The suite puts memory here that outlasts a crash, so that its report can name the call.
-call_mark = ctypes.create_string_buffer(96)
-
-
 def raises(action: Callable[[], object]) -> Exception | None:
-    call_mark.value = f"cuda.core's {getattr(action, '__name__', 'call')}".encode()[:90]
     try:
         action()
     except Exception as error:
         return error.with_traceback(None)
-    finally:
-        call_mark.value = b""
     return None
 
 

@@ -115,6 +115,15 @@ def test_a_cells_script_fails_only_while_the_bug_is_there(cts, working_tree, tmp
         assert script.returncode == status
 
 
+def test_a_crash_names_the_statement_of_the_script(run, working_tree):
+    cell = "regression.failed_body_capture/via=cuda_core"
+    crashing = working_tree(
+        "import ctypes; cuda.core.launch = lambda *arguments: ctypes.string_at(8, 8)"
+    )
+    finished = run("--filter", cell, **crashing)
+    assert finished.cells[cell]["cause"].endswith("SIGSEGV in cuda.core: launch(body, *work)")
+
+
 def test_a_bug_of_the_driver_is_charged_to_it(run):
     faulty = BUILD / "faults/drop-in/libcuda.so.1"
     finished = run("--filter", FILLS, driver=faulty, GRAPHLET_FAULT="memset_is_one_element_short")
