@@ -125,6 +125,24 @@ std::size_t count_last_nodes(const Level& level) {
   return level.size() - followed.size();
 }
 
+/// Whether a copy from pageable memory to the GPU runs after a host node.
+bool uploads_behind_callback(const Level& level, bool behind = false) {
+  const auto is_callback = [](const Node& node) { return node.work.kind == Kind::call; };
+  return std::ranges::any_of(level, [&](const Node& node) {
+    const Work& work = node.work;
+    const bool uploads = work.kind == Kind::copy && work.src.memory == Memory::pageable &&
+                         !gl::is_host(work.dst.memory);
+    if (!uploads && node.bodies.empty()) return false;
+    const bool after =
+        behind || std::ranges::any_of(level, [&](const Node& other) {
+          return any_node({other}, is_callback) && runs_after(level, node.name, other.name);
+        });
+    return (uploads && after) || std::ranges::any_of(node.bodies, [&](const Level& body) {
+             return uploads_behind_callback(body, after);
+           });
+  });
+}
+
 void visit_level(const Level& level, Nesting& in,
                  const std::function<void(const Node&, const Nesting&)>& visit) {
   for (const Node& node : level) {
@@ -343,6 +361,20 @@ Verdict Model::judge_update(const Step& step, const ExecModel& exec,
 }
 
 Verdict Model::judge(const Step& step) const {
+  const Verdict verdict = judge_by_the_driver(step);
+  const bool fills_exec = step.verb == Verb::instantiate || step.verb == Verb::set ||
+                          step.verb == Verb::update || step.verb == Verb::rebuild;
+  if (verdict != Verdict::required || bare() || !fills_exec) return verdict;
+  const Level& source =
+      step.verb == Verb::set ? execs_.at(step.exec).nodes : living(step.graph)->nodes;
+  if (!holds(source, Kind::call)) return verdict;
+  // The library refuses what the driver would read before the callback has run.
+  Model after = *this;
+  after.apply(step);
+  return uploads_behind_callback(after.execs_.at(step.exec).nodes) ? Verdict::open : verdict;
+}
+
+Verdict Model::judge_by_the_driver(const Step& step) const {
   const GraphModel* const graph = living(step.graph);
   const auto found = execs_.find(step.exec);
   const ExecModel* const exec = found != execs_.end() ? &found->second : nullptr;

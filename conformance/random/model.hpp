@@ -58,6 +58,7 @@ class Model {
   [[nodiscard]] bool saw_a_cut(const ExecModel& exec) const;
   [[nodiscard]] bool can_hold(const Step& step, const Level& top) const;
   [[nodiscard]] bool allows_edit(const Step& step, const GraphModel& graph) const;
+  [[nodiscard]] Verdict judge_by_the_driver(const Step& step) const;
   [[nodiscard]] Verdict judge_node_update(const Step& step, const ExecModel& exec,
                                           const GraphModel& graph) const;
   [[nodiscard]] Verdict judge_update(const Step& step, const ExecModel& exec,
