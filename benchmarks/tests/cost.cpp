@@ -1,8 +1,9 @@
-// cost SCENARIO COUNT: runs the library on a driver whose graph calls do nothing, so that all work
-// and memory are the library's own. Prints the heap bytes that the scenario left in use.
+// cost SCENARIO COUNT: runs the library on a driver whose graph calls only note edges, so that all
+// work and memory are the library's own. Prints the heap bytes that the scenario left in use.
 // test_cost.py counts the instructions inside counted().
 #include <malloc.h>
 
+#include <array>
 #include <functional>
 #include <graphlet/graphlet.hpp>
 #include <iostream>
@@ -22,6 +23,31 @@ extern "C" [[gnu::noinline]] void counted(const std::function<void()>& work) {
 
 namespace {
 
+/// Each node's number of dependencies, and then those. It is not on the heap, which is measured.
+std::array<std::uintptr_t, 1 << 20> node_store;
+
+CUresult add_node(CUgraphNode* made, const CUgraphNode* after, std::size_t count) {
+  static std::size_t used = 0;
+  if (used + 1 + count > node_store.size()) return CUDA_ERROR_OUT_OF_MEMORY;
+  *made = reinterpret_cast<CUgraphNode>(&node_store[used]);
+  node_store[used++] = count;
+  for (CUgraphNode each : std::span{after, count}) {
+    node_store[used++] = reinterpret_cast<std::uintptr_t>(each);
+  }
+  return CUDA_SUCCESS;
+}
+
+CUresult get_dependencies(CUgraphNode node, CUgraphNode* nodes, CUgraphEdgeData* data,
+                          std::size_t* count) {
+  const auto* const stored = reinterpret_cast<const std::uintptr_t*>(node);
+  *count = nodes == nullptr ? stored[0] : std::min(stored[0], *count);
+  for (std::size_t at = 0; nodes != nullptr && at < *count; ++at) {
+    nodes[at] = reinterpret_cast<CUgraphNode>(stored[1 + at]);
+    data[at] = {};
+  }
+  return CUDA_SUCCESS;
+}
+
 /// Every stream seems busy and every event done, so that releases take their longest way.
 gl::Driver idle(gl::Driver table) {
   static std::uintptr_t handles = 0;
@@ -31,8 +57,13 @@ gl::Driver idle(gl::Driver table) {
     return CUDA_SUCCESS;
   };
   table.GraphCreate = create;
-  table.GraphAddNode = create;
-  table.GraphAddKernelNode = create;
+  table.GraphAddNode = [](CUgraphNode* made, auto, auto after, auto, std::size_t count, auto) {
+    return add_node(made, after, count);
+  };
+  table.GraphAddKernelNode = [](CUgraphNode* made, auto, auto after, std::size_t count, auto) {
+    return add_node(made, after, count);
+  };
+  table.GraphNodeGetDependencies = get_dependencies;
   table.GraphInstantiateWithParams = create;
   table.EventCreate = create;
   table.GraphDestroy = succeed;
