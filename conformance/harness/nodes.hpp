@@ -28,7 +28,7 @@ struct NodeType {
   Kind kind;
   Reach reach;
   std::size_t subcases;
-  std::unique_ptr<Workload> (*make)(Setup);
+  std::unique_ptr<Workload> (*make)(const Setup&);
   std::vector<Capability> needs;
 };
 

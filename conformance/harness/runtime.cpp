@@ -19,6 +19,7 @@ namespace {
 
 cudaError_t call_runtime(CUstream stream, const op::Kernel& kernel) {
   std::vector<void*> pointers;
+  pointers.reserve(kernel.args.size());
   for (const op::Argument& argument : kernel.args) {
     pointers.push_back(const_cast<std::byte*>(std::get<gl::Argument>(argument).bytes().data()));
   }

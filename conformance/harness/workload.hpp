@@ -18,7 +18,7 @@ enum class Version : std::uint8_t { original, changed };
 
 /// One value for each version.
 template <class T>
-[[nodiscard]] T by(Version version, T original, T changed) {
+[[nodiscard]] T by(Version version, const T& original, const T& changed) {
   return version == Version::original ? original : changed;
 }
 

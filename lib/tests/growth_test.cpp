@@ -16,6 +16,7 @@ class Growth : public ReferenceFixture {
   [[nodiscard]] std::vector<gl::Node> fills(const gl::GraphView& graph, int count,
                                             bool chained) const {
     std::vector<gl::Node> nodes;
+    nodes.reserve(count);
     for (int at = 0; at < count; ++at) {
       nodes.push_back(chained && at != 0 ? graph.add(fill(), {nodes.back()}) : graph.add(fill()));
     }

@@ -36,7 +36,7 @@ std::unique_ptr<Workload> make_allocation(const Setup& setup, const gl::Allocate
   return std::make_unique<ThroughAllocation>(setup, allocate, false);
 }
 
-std::unique_ptr<Workload> make_free(Setup setup) {
+std::unique_ptr<Workload> make_free(const Setup& setup) {
   return std::make_unique<ThroughAllocation>(setup, gl::Allocate{1024}, true);
 }
 

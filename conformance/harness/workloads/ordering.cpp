@@ -178,16 +178,20 @@ class Wait : public WithSemaphores {
 
 }  // namespace
 
-std::unique_ptr<Workload> make_empty(Setup setup) { return std::make_unique<EmptyBetween>(setup); }
-std::unique_ptr<Workload> make_event_record(Setup setup) {
+std::unique_ptr<Workload> make_empty(const Setup& setup) {
+  return std::make_unique<EmptyBetween>(setup);
+}
+std::unique_ptr<Workload> make_event_record(const Setup& setup) {
   return std::make_unique<RecordAfter>(setup);
 }
-std::unique_ptr<Workload> make_event_wait(Setup setup) {
+std::unique_ptr<Workload> make_event_wait(const Setup& setup) {
   return std::make_unique<WaitBefore>(setup);
 }
-std::unique_ptr<Workload> make_semaphore_signal(Setup setup) {
+std::unique_ptr<Workload> make_semaphore_signal(const Setup& setup) {
   return std::make_unique<Signal>(setup);
 }
-std::unique_ptr<Workload> make_semaphore_wait(Setup setup) { return std::make_unique<Wait>(setup); }
+std::unique_ptr<Workload> make_semaphore_wait(const Setup& setup) {
+  return std::make_unique<Wait>(setup);
+}
 
 }  // namespace cts

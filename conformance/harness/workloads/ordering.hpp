@@ -5,10 +5,10 @@
 
 namespace cts {
 
-[[nodiscard]] std::unique_ptr<Workload> make_empty(Setup setup);
-[[nodiscard]] std::unique_ptr<Workload> make_event_record(Setup setup);
-[[nodiscard]] std::unique_ptr<Workload> make_event_wait(Setup setup);
-[[nodiscard]] std::unique_ptr<Workload> make_semaphore_signal(Setup setup);
-[[nodiscard]] std::unique_ptr<Workload> make_semaphore_wait(Setup setup);
+[[nodiscard]] std::unique_ptr<Workload> make_empty(const Setup& setup);
+[[nodiscard]] std::unique_ptr<Workload> make_event_record(const Setup& setup);
+[[nodiscard]] std::unique_ptr<Workload> make_event_wait(const Setup& setup);
+[[nodiscard]] std::unique_ptr<Workload> make_semaphore_signal(const Setup& setup);
+[[nodiscard]] std::unique_ptr<Workload> make_semaphore_wait(const Setup& setup);
 
 }  // namespace cts

@@ -87,7 +87,8 @@ void KernelWork::model(Version version, Images& memory) const {
                   launch.function == std::string_view{"transform_inverted"});
 }
 
-std::unique_ptr<Workload> make_host_call(Setup setup) {
+std::unique_ptr<Workload> make_host_call(const Setup& given) {
+  Setup setup = given;
   setup.src = setup.dst = &memory_type(gl::Memory::pageable);
   return std::make_unique<HostWork>(setup);
 }

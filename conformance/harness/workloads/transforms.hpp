@@ -47,6 +47,6 @@ class KernelWork : public Workload {
 };
 
 /// The transform as a host callback. Sub-case 0 is a callable, and 1 a C function with user data.
-[[nodiscard]] std::unique_ptr<Workload> make_host_call(Setup setup);
+[[nodiscard]] std::unique_ptr<Workload> make_host_call(const Setup& setup);
 
 }  // namespace cts

@@ -23,12 +23,14 @@ struct Recycler {
   explicit Recycler(const Recycler<Other>& /*other*/) {}
   bool operator==(const Recycler&) const = default;
 
+  // NOLINTBEGIN(bugprone-sizeof-expression): T may be a handle
   [[nodiscard]] T* allocate(std::size_t count) {
     return static_cast<T*>(take_memory(count * sizeof(T)));
   }
   void deallocate(T* memory, std::size_t count) noexcept {
     give_memory_back(memory, count * sizeof(T));
   }
+  // NOLINTEND(bugprone-sizeof-expression)
 };
 
 template <class T>

@@ -60,6 +60,7 @@ struct Action {
     refusal.raise(cat(verb, " ", label(kind, number), where));
   }
   // The same from parts for cat(), so that a check adds little code to its caller.
+  // NOLINTBEGIN(performance-unnecessary-value-param): a reference would keep each part in memory
   template <class... Parts>
   [[noreturn, gnu::cold, gnu::noinline]] void fail(Parts... cause) const {
     refuse({cat(cause...)});
@@ -68,6 +69,7 @@ struct Action {
   [[noreturn, gnu::cold, gnu::noinline]] void advise(const char* advice, Parts... cause) const {
     refuse({cat(cause...), advice});
   }
+  // NOLINTEND(performance-unnecessary-value-param)
 };
 
 }  // namespace graphlet::detail

@@ -204,18 +204,17 @@ void replace_child(GraphRecord& graph, Id id, Child child) {
 }  // namespace graphlet::detail
 
 graphlet::Graph graphlet::GraphView::clone() const {
-  using namespace detail;
-  const Place from = resolve(*this);
-  const InContext scope{from.graph.device};
+  const detail::Place from = detail::resolve(*this);
+  const detail::InContext scope{from.graph.device};
   from.graph.refresh(from.id);
   constexpr std::string_view action = "clone a graph";
-  const TemporaryClone via{from, action};
+  const detail::TemporaryClone via{from, action};
   CUgraph handle = nullptr;
   check(driver().GraphClone(&handle, via.handle), action);
-  auto copy = std::make_shared<GraphRecord>(from.graph.device, handle);
+  auto copy = std::make_shared<detail::GraphRecord>(from.graph.device, handle);
   copy->take_ownership();
   copy->keep(from.graph.kept_for(from.id));
   copy->known = from.graph.known;
-  mirror({*copy, 0}, from, via.handle);
-  return Access::graph(std::move(copy));
+  detail::mirror({*copy, 0}, from, via.handle);
+  return detail::Access::graph(std::move(copy));
 }

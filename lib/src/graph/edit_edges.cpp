@@ -83,21 +83,20 @@ void GraphView::add_edge(const Node& from, const Node& to, EdgeData data) const 
 }
 
 void GraphView::remove_edge(const Node& from, const Node& to) const {
-  using namespace detail;
-  const auto [graph, in] = resolve(*this);
-  const Id source = graph.member(in, from, "remove an edge");
-  const Id target = graph.member(in, to, "remove an edge");
-  const InContext scope{graph.device};
-  const std::optional data = find_edge(graph[source].handle, graph[target].handle);
-  const CUgraphEdgeData raw = encode(data.value_or(EdgeData{}));
+  const auto [graph, in] = detail::resolve(*this);
+  const detail::Id source = graph.member(in, from, "remove an edge");
+  const detail::Id target = graph.member(in, to, "remove an edge");
+  const detail::InContext scope{graph.device};
+  const std::optional data = detail::find_edge(graph[source].handle, graph[target].handle);
+  const CUgraphEdgeData raw = detail::encode(data.value_or(EdgeData{}));
   const CUresult result =
       data ? driver().GraphRemoveDependencies(graph.subgraph(in).handle, &graph[source].handle,
                                               &graph[target].handle, &raw, 1)
            : CUDA_ERROR_INVALID_VALUE;
   if (result != CUDA_SUCCESS) {
-    (data ? explain_uncuttable(graph, in) : Refusal{"there is no such edge"})
+    (data ? explain_uncuttable(graph, in) : detail::Refusal{"there is no such edge"})
         .with(result)
-        .raise("remove the " + edge_name(graph, source, target));
+        .raise("remove the " + detail::edge_name(graph, source, target));
   }
   rank_if_leaf(graph, source);
   graph[target].source_count.reset();

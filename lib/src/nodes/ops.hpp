@@ -94,6 +94,7 @@ class Encoded {
   }
   template <class T>
   T* zeroed(std::size_t count) {
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): T may be a handle
     return reinterpret_cast<T*>(store<std::vector<std::byte>>(count * sizeof(T)).data());
   }
 
