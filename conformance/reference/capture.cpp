@@ -52,8 +52,7 @@ Frontier checked_frontier(const Graph& graph, const CUgraphNode* nodes,
 }
 
 Stream& stream_to_capture(CUstream handle, CUstreamCaptureMode mode) {
-  Stream& stream = Stream::resolve(handle);
-  report_fault();
+  Stream& stream = Stream::use(handle);
   check_mode(mode);
   require(!stream.is_legacy, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
           "the legacy stream cannot capture");

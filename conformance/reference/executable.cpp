@@ -143,7 +143,7 @@ ENTRY_POINT(GraphInstantiateWithParams, 12000, CUgraphExec* handle, CUgraph grap
   check_may_instantiate(graph);
 
   const auto exec = std::make_shared<Executable>();
-  exec->origin = graph_handle;
+  exec->origin = exec->latest = graph_handle;
   exec->plan = make_plan(graph, outcome);
   exec->flags = outcome.flags & ~cuuint64_t{CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD};
   exec->traits = graph.traits;

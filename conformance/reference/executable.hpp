@@ -48,6 +48,7 @@ struct Executable : Named<Executable, CUgraphExec> {
   Step& step_of(CUgraphNode node);
 
   CUgraph origin = nullptr;
+  CUgraph latest = nullptr;  ///< The graph whose memory nodes it runs.
   Plan plan;
   std::unordered_map<CUgraphNode, Step*> steps;
   cuuint64_t flags = 0;

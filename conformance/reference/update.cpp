@@ -1,6 +1,7 @@
 // Changing an executable. Everything is checked before anything changes.
 #include <cstring>
 #include <queue>
+#include <utility>
 
 #include "reference/executable.hpp"
 #include "reference/graph_memory.hpp"
@@ -171,7 +172,12 @@ ENTRY_POINT(GraphExecUpdate, 12000, CUgraphExec handle, CUgraph graph_handle,
               Executable::peek(graph.last_instance) == nullptr,
           CUDA_ERROR_NOT_SUPPORTED, "a graph with memory nodes has one executable at a time");
   update_plan(exec, exec.plan, graph, info);
-  if (has_memory) graph.last_instance = handle;
+  if (has_memory) {
+    // A conditional node, unlike an allocation, stays with the graph that was instantiated.
+    Graph* const left = Graph::peek(std::exchange(exec.latest, graph_handle));
+    if (left != nullptr && left->traits == has_memory_nodes) left->last_instance = nullptr;
+    graph.last_instance = handle;
+  }
   info = {CU_GRAPH_EXEC_UPDATE_SUCCESS};
 }
 

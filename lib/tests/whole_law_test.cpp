@@ -90,6 +90,22 @@ TEST_F(WholeLaw, AnExecutableIsRebuiltFromItsFirstGraphAfterAnUpdateFromAnother)
   EXPECT_EQ(run(executable, word(out, 0)), Words{5});
 }
 
+TEST_F(WholeLaw, AnExecutableIsRebuiltFromEachGraphWhoseAllocationItHasRun) {
+  for (const unsigned chosen : {0U, 1U, 2U}) {
+    std::vector<gl::Graph> graphs;
+    gl::Executable executable;
+    for (unsigned value = 0; value < 3; ++value) {
+      const gl::Graph& graph = graphs.emplace_back(device);
+      const auto allocation = graph.add(gl::Allocate{4});
+      graph.add(store(word(out, 0), value),
+                {graph.add(gl::Free{allocation.params().memory}, {allocation})});
+      executable.update(graph, gl::Route::whole);
+    }
+    executable.rebuild(graphs[chosen]);
+    EXPECT_EQ(run(executable, word(out, 0)), Words{chosen});
+  }
+}
+
 TEST_F(WholeLaw, APageableSourceBehindACallbackIsRefused) {
   constexpr const char* why = "it copies from pageable memory after a host node";
   const gl::Buffer pinned = words({1}, gl::Memory::pinned);
