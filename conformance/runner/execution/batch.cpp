@@ -51,7 +51,8 @@ bool Batch::advance() {
   }
   read_some();
   const bool in_cell = driver_ && next_ < cells_.size() && !held_ && !retired_;
-  const double limit = in_cell ? timeout_ : std::max(timeout_, least_seconds_outside_cells);
+  const double limit = in_cell ? observer_->seconds_for(*cells_[next_], timeout_)
+                               : std::max(timeout_, least_seconds_outside_cells);
   if (seconds_silent() <= limit) return true;
   end(Outcome::timeout, fmt::format("was stopped after {:g} s", limit), false);
   return false;

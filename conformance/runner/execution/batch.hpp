@@ -38,6 +38,8 @@ class Observer {
   virtual void problem(const std::string& text) = 0;
   /// The end of what a worker printed during one cell, or outside any if `cell` is empty.
   virtual void printed(const std::string& /*cell*/, const std::string& /*text*/) {}
+  /// The seconds that a cell may take, where others may take `usual`.
+  [[nodiscard]] virtual double seconds_for(const CellSpec& /*cell*/, double usual) { return usual; }
   /// Asked often; true ends the run at once.
   [[nodiscard]] virtual bool wants_to_stop() { return false; }
 };

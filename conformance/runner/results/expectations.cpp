@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 #include <cstdint>
+#include <cstdlib>
 #include <set>
 #include <stdexcept>
 
@@ -143,7 +144,15 @@ bool Expectations::Line::describes(const CellResult& cell) const {
 Expectations::Line Expectations::parse(std::string_view text) {
   Line line{.cells = std::string{take_word(text)}};
   const std::string drivers = lower_case(take_word(text));
-  const std::string outcome = lower_case(take_word(text));
+  std::string outcome = lower_case(take_word(text));
+  if (outcome.starts_with("timeout=")) {
+    char* end = nullptr;
+    line.seconds = std::strtod(&outcome[outcome.find('=') + 1], &end);
+    if (*end != '\0' || !(line.seconds > 0)) {
+      throw std::runtime_error{"'" + outcome + "' does not give a positive number of seconds"};
+    }
+    outcome = "timeout";
+  }
   if (text.empty()) {
     throw std::runtime_error{"a line has five fields: CELLS DRIVERS OUTCOME \"SIGNATURE\" SOURCE"};
   }
@@ -240,6 +249,12 @@ const Expectations::Line* Expectations::last_line(
     }
   }
   return last;
+}
+
+double Expectations::patience_with(const std::string& cell, const DriverInfo& driver) const {
+  const Line* const line =
+      last_line(cell, [&](const Line& each) { return !each.lacks && each.names(driver); });
+  return line != nullptr ? line->seconds : Line{}.seconds;
 }
 
 void Expectations::judge(CellResult& cell, const DriverInfo& driver) const {

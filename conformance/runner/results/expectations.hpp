@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <limits>
 #include <set>
 #include <string>
 #include <string_view>
@@ -25,6 +26,9 @@ class Expectations {
   /// releases stays red, and is told so.
   void judge(CellResult& cell, const DriverInfo& driver) const;
 
+  /// After how many seconds a cell that is known to hang is stopped; infinity for any other.
+  [[nodiscard]] double patience_with(const std::string& cell, const DriverInfo& driver) const;
+
   /// A sentence for each `lacks` line whose call now works, and blocks no cell.
   [[nodiscard]] std::vector<std::string> describe_spare_lines(const Results& results) const;
 
@@ -35,6 +39,7 @@ class Expectations {
     std::string subject;   ///< If set, the line holds only for these versions of that library,
     std::string versions;  ///< and `last` and `newest` are its versions.
     Outcome outcome{};
+    double seconds = std::numeric_limits<double>::infinity();  ///< From `timeout=SECONDS`.
     bool lacks = false;  ///< The signature lists calls, and only cells that they block are meant.
     std::string signature;
     std::string source;
