@@ -63,12 +63,13 @@ bin2c = find_program('bin2c', dirs: cuda_root / 'bin')
 # Code for one major version runs on its later minor ones. Two passes through the front end, with
 # and without clusters, serve them all.
 known_gpus = run_command(nvcc, '--list-gpu-code', check: true).stdout().split()
-gpu_targets = ['-gencode=arch=compute_90,code=compute_90']
+linked_gpu_targets = []
 foreach gpu, features : {'75': '75', '80': '75', '90': '90', '100': '90', '120': '90'}
   if 'sm_' + gpu in known_gpus
-    gpu_targets += '-gencode=arch=compute_@0@,code=sm_@1@'.format(features, gpu)
+    linked_gpu_targets += '-gencode=arch=compute_@0@,code=sm_@1@'.format(features, gpu)
   endif
 endforeach
+gpu_targets = ['-gencode=arch=compute_90,code=compute_90'] + linked_gpu_targets
 
 compile_kernels = [nvcc, '-std=c++20', '-MD', '-MF', '@DEPFILE@', '-o', '@OUTPUT@', '@INPUT@']
 

@@ -12,4 +12,5 @@ cell_needs += declare_dependency(
   link_whole: static_library('scene_cells', scene_sources, dependencies: [harness_dep, cudart_dep]),
   dependencies: cudart_dep,
 )
+subdir('features')
 subdir('matrix')

@@ -12,7 +12,9 @@
 
 #include "binding/ways.hpp"
 #include "harness/cell.hpp"
+#include "harness/contexts.hpp"
 #include "harness/semaphore.hpp"
+#include "kernels/features.hpp"
 
 namespace cts {
 namespace {
@@ -52,25 +54,40 @@ std::string probe_semaphores() {
   return why_no_semaphores();
 }
 
-std::string probe_gpu_code() {
-  constexpr const char* ptx =
-      ".version 7.0\n.target sm_75\n.address_size 64\n.visible .entry probe() { ret; }\n";
+/// Loading is lazy: only a function in a context proves that the driver has code for it.
+CUresult try_to_load(const void* image, const char* name) {
   const graphlet::Driver& cu = graphlet::driver();
   CUlibrary library{};
-  CUresult result = cu.LibraryLoadData(&library, ptx, nullptr, nullptr, 0, nullptr, nullptr, 0);
-  if (result == CUDA_SUCCESS) {
-    // Loading is lazy: only a function in a context proves that the code was compiled.
-    CUkernel kernel{};
-    CUfunction function{};
-    result = cu.LibraryGetKernel(&kernel, library, "probe");
-    if (result == CUDA_SUCCESS) result = cu.KernelGetFunction(&function, kernel);
-    graphlet::check(cu.LibraryUnload(library), "unload a library");
-  }
+  CUresult result = cu.LibraryLoadData(&library, image, nullptr, nullptr, 0, nullptr, nullptr, 0);
+  if (result != CUDA_SUCCESS) return result;
+  CUkernel kernel{};
+  CUfunction function{};
+  result = cu.LibraryGetKernel(&kernel, library, name);
+  if (result == CUDA_SUCCESS) result = cu.KernelGetFunction(&function, kernel);
+  graphlet::check(cu.LibraryUnload(library), "unload a library");
+  return result;
+}
+
+std::string probe_gpu_code() {
+  const CUresult result = try_to_load(
+      ".version 7.0\n.target sm_75\n.address_size 64\n.visible .entry probe() { ret; }\n", "probe");
   if (result == CUDA_ERROR_NO_BINARY_FOR_GPU || result == CUDA_ERROR_JIT_COMPILER_NOT_FOUND ||
       result == CUDA_ERROR_JIT_COMPILATION_DISABLED) {
     return "the driver does not compile PTX (" + graphlet::result_name(result) + ")";
   }
   graphlet::check(result, "load an empty PTX kernel");
+  return {};
+}
+
+std::string probe_atomic_reductions() {
+  constexpr auto supported = static_cast<CUdevice_attribute>(148);  // As CUDA 13.1 numbers it.
+  return probe_attribute<supported, 13010>();
+}
+
+std::string probe_nested_launches() {
+  const CUresult result = try_to_load(nested_launch_image(), "add_in_nested_launch");
+  if (result == CUDA_ERROR_NO_BINARY_FOR_GPU) return "this build has no linked code for the device";
+  graphlet::check(result, "load a kernel that launches another");
   return {};
 }
 
@@ -119,6 +136,15 @@ constexpr std::array capability_probes{
     CAPABILITY(launch_carveout, probe_version<12050>),
     CAPABILITY(wide_memory_operations,
                probe_attribute<CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS, 12000>),
+    CAPABILITY(atomic_reductions, probe_atomic_reductions),
+    CAPABILITY(concurrent_managed_access,
+               probe_attribute<CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS>),
+    CAPABILITY(green_contexts, why_no_green_contexts),
+    CAPABILITY(second_context, why_no_second_context),
+    CAPABILITY(nested_launches, probe_nested_launches),
+    CAPABILITY(long_arguments, probe_version<12010>),
+    CAPABILITY(tensor_maps,
+               probe_attribute<CU_DEVICE_ATTRIBUTE_TENSOR_MAP_ACCESS_SUPPORTED, 12000>),
     CAPABILITY(semaphores, probe_semaphores),
     CAPABILITY(gpu_code, probe_gpu_code),
     CAPABILITY(lookup, why_no_lookup),

@@ -19,14 +19,21 @@ enum class Capability {
   moved_children,
   device_launch,
   device_updates,
-  launch_carveout,         ///< The shared memory carve-out as an attribute of one launch.
-  wide_memory_operations,  ///< 64-bit stream waits and writes.
-  semaphores,              ///< A Vulkan timeline semaphore that the driver can import.
-  gpu_code,                ///< Kernels other than the suite's own.
-  lookup,                  ///< cuGetProcAddress leads to the driver under test.
-  symbols,                 ///< So do exported symbols, as -lcuda binds them.
-  runtime,                 ///< The CUDA runtime starts, on the very driver under test.
-  cublas,                  ///< A cuBLAS that this driver can run is installed.
+  launch_carveout,            ///< The shared memory carve-out as an attribute of one launch.
+  wide_memory_operations,     ///< 64-bit stream waits and writes.
+  atomic_reductions,          ///< As operations of a batch.
+  concurrent_managed_access,  ///< Which prefetching and discarding need.
+  green_contexts,
+  second_context,   ///< cuCtxCreate gives a context beside the primary one.
+  nested_launches,  ///< Dynamic parallelism.
+  long_arguments,   ///< More than 4 KiB of them.
+  tensor_maps,
+  semaphores,  ///< A Vulkan timeline semaphore that the driver can import.
+  gpu_code,    ///< Kernels other than the suite's own.
+  lookup,      ///< cuGetProcAddress leads to the driver under test.
+  symbols,     ///< So do exported symbols, as -lcuda binds them.
+  runtime,     ///< The CUDA runtime starts, on the very driver under test.
+  cublas,      ///< A cuBLAS that this driver can run is installed.
 };
 
 [[nodiscard]] std::string_view name(Capability capability);

@@ -1,4 +1,4 @@
-harness_sources += files('capability.cpp', 'code.cpp', 'fixture.cpp', 'semaphore.cpp')
+harness_sources += files('capability.cpp', 'code.cpp', 'contexts.cpp', 'fixture.cpp', 'semaphore.cpp')
 
 # The node, memory and path axes, and the workloads behind them.
 harness_sources += files(

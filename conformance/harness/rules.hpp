@@ -23,6 +23,8 @@ CTS_RULE(update_keeps_node_type, cuGraphExecUpdate, "An update cannot change the
 CTS_RULE(update_keeps_cooperation, cuGraphExecUpdate, "An update cannot change whether a kernel is cooperative.");
 CTS_RULE(update_keeps_priority, cuGraphExecUpdate, "An update cannot change a priority in an executable that uses node priorities.");
 CTS_RULE(update_adds_no_device_calls, cuGraphExecKernelNodeSetParams, "An update cannot bring in the first kernel that launches graphs or updates nodes.");
+CTS_RULE(update_adds_no_nested_launch, cuGraphExecUpdate, "An update cannot turn a kernel into one that uses dynamic parallelism.");
+CTS_RULE(update_keeps_context, cuGraphExecUpdate, "An update cannot change the context of a kernel, nor that of a copy's or a memset's memory.");
 CTS_RULE(update_excludes_device_updatable, cuGraphExecUpdate, "A graph with a device-updatable node takes no part in a whole update.");
 CTS_RULE(copy_update_is_one_dimensional, cuGraphExecMemcpyNodeSetParams, "A node update of a copy needs one-dimensional operands, before and after.");
 CTS_RULE(copy_update_keeps_memory_type, cuGraphExecUpdate, "An update cannot change the CUmemorytype of a copy's operand.");
@@ -113,6 +115,8 @@ CTS_RULE(capturing_graph_is_unfinished, cuStreamBeginCaptureToGraph, "A graph ca
 CTS_RULE(capturing_graph_keeps_its_nodes, cuStreamGetCaptureInfo, "Neither a graph that is being captured into nor its nodes can be destroyed.");
 CTS_RULE(capture_dependencies, cuStreamUpdateCaptureDependencies, "The next captured node depends on the stream's dependency set, which only a capturing stream has.");
 CTS_RULE(capture_copies_priority, cuGraphInstantiate, "A captured kernel takes the priority of its stream.");
+CTS_RULE(callbacks_cannot_be_captured, cuStreamAddCallback, "A stream callback, unlike a host function, cannot be captured.");
+CTS_RULE(context_events_conflict_with_capture, cuCtxRecordEvent, "A context with a capturing stream cannot record or await an event, and trying invalidates the capture.");
 CTS_RULE(external_events_need_capture, cuEventRecordWithFlags, "An external record or wait makes a node in a capture, and is invalid outside one.");
 
 // Entry points

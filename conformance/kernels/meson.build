@@ -30,7 +30,29 @@ kernels_array = custom_target(
   capture: true,
 )
 
+feature_arrays = []
+foreach name, options : {
+  'features': gpu_targets,
+  'nested_launch': ['-rdc=true', '-dlink', '-L' + cuda_libraries, '-lcudadevrt'] + linked_gpu_targets,
+}
+  fatbin = custom_target(
+    input: name + '.cu',
+    output: name + '.fatbin',
+    depend_files: ['features.hpp', 'gpu.cuh'],
+    command: [nvcc, '-std=c++20', '-fatbin', '-o', '@OUTPUT@', '@INPUT@'] + options,
+  )
+  feature_arrays += custom_target(
+    input: fatbin,
+    output: name + '_fatbin.inc',
+    command: [bin2c, '--static', '--const', '--type', 'longlong', '--name', name + '_fatbin', '@INPUT@'],
+    capture: true,
+  )
+endforeach
+
 kernels_dep = declare_dependency(
-  link_with: static_library('kernels', 'image.cpp', kernels_array, include_directories: conformance_include),
+  link_with: [
+    static_library('kernels', 'image.cpp', kernels_array, include_directories: conformance_include),
+    static_library('feature_kernels', 'feature_images.cpp', feature_arrays, include_directories: conformance_include),
+  ],
   include_directories: conformance_include,
 )

@@ -17,6 +17,7 @@ constexpr auto not_modelled = [](auto... /*arguments*/) {
       Gate<name_of_##name, not_modelled, PFN_cu##name##_v##version>::publish(version);
 
 ABSENT_FEATURE(CtxFromGreenCtx, 12040)
+ABSENT_FEATURE(DeviceGetDevResource, 12040)
 ABSENT_FEATURE(DeviceGetMemPool, 11020)
 ABSENT_FEATURE(DevResourceGenerateDesc, 12040)
 ABSENT_FEATURE(GraphicsUnmapResources, 3000)
@@ -26,10 +27,7 @@ ABSENT_FEATURE(GreenCtxDestroy, 12040)
 ABSENT_FEATURE(GreenCtxStreamCreate, 12050)
 ABSENT_FEATURE(IpcOpenEventHandle, 4010)
 ABSENT_FEATURE(LinkDestroy, 5050)
-ABSENT_FEATURE(MemAllocFromPoolAsync, 11020)
 ABSENT_FEATURE(MemImportFromShareableHandle, 10020)
-ABSENT_FEATURE(MemPoolCreate, 11020)
-ABSENT_FEATURE(MemPoolDestroy, 11020)
 ABSENT_FEATURE(MemPoolImportFromShareableHandle, 11020)
 ABSENT_FEATURE(MemPoolImportPointer, 11020)
 ABSENT_FEATURE(MemPoolSetAccess, 11020)

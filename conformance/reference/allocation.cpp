@@ -34,7 +34,14 @@ Block& block_to_free(CUdeviceptr address) {
   return *block;
 }
 
-void check_pool(CUmemoryPool pool) { require(pool == default_pool(), "the handle names no pool"); }
+/// A pool that the client made. It shares the default pool's memory and counters.
+struct Pool : Named<Pool, CUmemoryPool> {
+  static constexpr Kind kind{"pool", CUDA_ERROR_INVALID_VALUE};
+};
+
+void check_pool(CUmemoryPool pool) {
+  if (pool != default_pool()) Pool::find(pool);
+}
 
 std::size_t pool_bytes = 0;
 std::size_t most_pool_bytes = 0;
@@ -181,6 +188,23 @@ ENTRY_POINT(MemAllocAsync, 11020, CUdeviceptr* address, std::size_t size, CUstre
     if (Block* allocated = Block::peek(id)) allocated->bytes = bytes;
     return Turn::done;
   }));
+}
+
+ENTRY_POINT(MemPoolCreate, 11020, CUmemoryPool* pool, const CUmemPoolProps* properties) {
+  CUmemoryPool& result = at(pool);
+  require(at(properties).location.type == CU_MEM_LOCATION_TYPE_DEVICE &&
+              properties->handleTypes == CU_MEM_HANDLE_TYPE_NONE,
+          CUDA_ERROR_NOT_SUPPORTED, "the reference driver has only private pools on the device");
+  check_device(properties->location.id);
+  result = Pool::create().handle();
+}
+
+ENTRY_POINT(MemPoolDestroy, 11020, CUmemoryPool pool) { Pool::find(pool).destroy(); }
+
+ENTRY_POINT(MemAllocFromPoolAsync, 11020, CUdeviceptr* address, std::size_t size, CUmemoryPool pool,
+            CUstream stream) {
+  check_pool(pool);
+  do_MemAllocAsync(address, size, stream);
 }
 
 ENTRY_POINT(MemFreeAsync, 11020, CUdeviceptr address, CUstream handle) {

@@ -85,7 +85,10 @@ int device_attribute(CUdevice_attribute attribute) {
     case CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED:
       return 1;
     default:
-      require(attribute > 0 && attribute < CU_DEVICE_ATTRIBUTE_MAX, "there is no such attribute");
+      constexpr int last_attribute = 148;  // Of CUDA 13.1.
+      require(
+          attribute > 0 && attribute <= std::max<int>(CU_DEVICE_ATTRIBUTE_MAX - 1, last_attribute),
+          "there is no such attribute");
       return 0;
   }
 }

@@ -33,6 +33,7 @@ reference_objects = static_library(
   'object.cpp',
   'other_signatures.cpp',
   'pointer.cpp',
+  'rare_stream_calls.cpp',
   'result_names.cpp',
   'scheduler.cpp',
   'semaphore.cpp',

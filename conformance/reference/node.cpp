@@ -4,6 +4,7 @@
 
 #include "reference/child_graph.hpp"
 #include "reference/conditional.hpp"
+#include "reference/device.hpp"
 #include "reference/graph_memory.hpp"
 #include "reference/signatures.hpp"
 
@@ -19,7 +20,7 @@ std::size_t bytes_used_by(const CUgraphNodeParams& params) {
     case CU_GRAPH_NODE_TYPE_MEMSET:
       return sizeof params.memset;
     case CU_GRAPH_NODE_TYPE_HOST:
-      return sizeof params.host;
+      return sizeof(CUDA_HOST_NODE_PARAMS) + (driver_version() >= 13020 ? sizeof(unsigned) : 0);
     case CU_GRAPH_NODE_TYPE_GRAPH:
       return child_params_bytes();
     case CU_GRAPH_NODE_TYPE_EMPTY:
@@ -66,7 +67,7 @@ OperationPtr make_operation(const CUgraphNodeParams& params, const Operation* pr
     case CU_GRAPH_NODE_TYPE_MEMSET:
       return make_fill(params.memset);
     case CU_GRAPH_NODE_TYPE_HOST:
-      return make_host_call(params.host);
+      return make_host_call(params);
     case CU_GRAPH_NODE_TYPE_WAIT_EVENT:
       return make_event_wait(params.eventWait.event);
     case CU_GRAPH_NODE_TYPE_EVENT_RECORD:

@@ -74,7 +74,7 @@ inline void require_match(
 OperationPtr make_kernel(const CUDA_KERNEL_NODE_PARAMS_v3& params, const Operation* previous);
 OperationPtr make_copy(const CUDA_MEMCPY_NODE_PARAMS& params);
 OperationPtr make_fill(const CUDA_MEMSET_NODE_PARAMS_v2& params);
-OperationPtr make_host_call(const CUDA_HOST_NODE_PARAMS_v2& params);
+OperationPtr make_host_call(const CUgraphNodeParams& params);
 OperationPtr make_memory_operations(const CUDA_BATCH_MEM_OP_NODE_PARAMS_v2& params);
 OperationPtr make_event_record(CUevent event);
 OperationPtr make_event_wait(CUevent event);

@@ -31,6 +31,10 @@ declared_api = custom_target(
   capture: true,
 )
 
+# When it optimises, g++ 12 warns of its own std::string.
+is_gcc_12 = cpp.get_id() == 'gcc' and cpp.version().version_compare('<13')
+false_alarms = is_gcc_12 ? ['-Wno-restrict', '-Wno-maybe-uninitialized'] : []
+
 # All of graphlet-cts but its cells, main() included.
 runner_dep = declare_dependency(
   link_with: static_library(
@@ -38,6 +42,7 @@ runner_dep = declare_dependency(
     'base/files.cpp',
     'base/locations.cpp',
     'base/text.cpp',
+    'commands/entry_points_command.cpp',
     'commands/faults_command.cpp',
     'commands/in_process.cpp',
     'commands/main.cpp',
@@ -93,6 +98,7 @@ runner_dep = declare_dependency(
     'trace/source.cpp',
     'trace/statements.cpp',
     declared_api,
+    cpp_args: false_alarms,
     dependencies: [faults_dep, random_dep, dependency('CLI11'), dependency('nlohmann_json')],
   ),
   dependencies: random_dep,

@@ -62,7 +62,7 @@ def test_a_program_built_with_lcuda_runs_on_the_drop_in(tree, tmp_path):
     flags = shlex.split(f"{headers} {os.environ.get('LDFLAGS', '')}")
     source = SOURCE / "conformance/reference/tests/linked_program.cpp"
     call("c++", source, "-o", "program", *flags, f"-L{folder}", "-lcuda", cwd=tmp_path)
-    image = find(Path(os.environ["BUILD"], "conformance/kernels"), "*.fatbin")
+    image = find(Path(os.environ["BUILD"], "conformance/kernels"), "kernels.fatbin")
     assert call(tmp_path / "program", image, LD_LIBRARY_PATH=folder) == "42\n"
     assert re.search(r"NEEDED.*\[libcuda\.so\.1\]", call("readelf", "-d", tmp_path / "program"))
 

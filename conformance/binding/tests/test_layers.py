@@ -125,3 +125,11 @@ def test_bare_cells_run_before_edges_had_data(run: Run, version: str, generic: s
     }
     results = run("reference", *expected, GRAPHLET_REFERENCE_VERSION=version)
     assert {name: cell["outcome"] for name, cell in results["cells"].items()} == expected
+
+
+def test_the_table_of_entry_points_agrees_with_the_cells_and_the_report(run: Run) -> None:
+    table = subprocess.check_output([os.environ["CTS"], "entry-points"], text=True)
+    assert f"| `cuGraphLaunch` | 10000 | 4: `{LAUNCH.removesuffix('by=')}*` |" in table
+    assert "| `cuGraphAddNode` | 12020 | 3: " in table
+    assert "cuGraphics" not in table
+    assert table.count("| untested: ") == len(run("reference", COPY).get("untested_calls", {}))

@@ -43,7 +43,7 @@ entry_points_test = executable(
 test(
   'driver.entry_points',
   entry_points_test,
-  args: [cuda_include, reference_driver],
+  args: [reference_driver],
   env: {'GRAPHLET_REFERENCE_VERSION': '13020'},
   suite: 'conformance',
   timeout: 300,
@@ -51,7 +51,7 @@ test(
 test(
   'gpu.driver.entry_points',
   entry_points_test,
-  args: [cuda_include, 'libcuda.so.1'],
+  args: ['libcuda.so.1'],
   suite: ['conformance', 'gpu'],
   is_parallel: false,
   timeout: 300,

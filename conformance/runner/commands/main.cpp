@@ -10,6 +10,7 @@
 
 #include "runner/base/locations.hpp"
 #include "runner/base/text.hpp"
+#include "runner/commands/entry_points_command.hpp"
 #include "runner/commands/faults_command.hpp"
 #include "runner/commands/in_process.hpp"
 #include "runner/commands/merge_command.hpp"
@@ -78,6 +79,7 @@ class CommandLine {
     add_compare();
     add_baseline();
     add_update_rules();
+    add_entry_points();
     add_reproduce();
     add_random();
     add_faults();
@@ -181,6 +183,13 @@ class CommandLine {
       for (const CellSpec* cell : select_cells(run_.selection).cells) std::puts(cell->name.c_str());
       return as_expected;
     }));
+  }
+
+  void add_entry_points() {
+    add_command("entry-points", "Print the toolkit's graph calls against their cells", [] {
+      std::fputs(entry_point_table().c_str(), stdout);
+      return as_expected;
+    });
   }
 
   void add_run() {

@@ -13,6 +13,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "binding/toolkit.hpp"
 #include "runner/base/files.hpp"
 #include "runner/base/locations.hpp"
 #include "runner/base/text.hpp"
@@ -87,6 +88,9 @@ Results blank_results(const RunOptions& options, const Selected& selected, Drive
                               cells_of(options.selection.subject).size(),
                   .shard = selected.shard,
                   .started = utc_now()};
+  for (const DeclaredCall& call : declared_calls()) {
+    if (!call.why_untested.empty()) results.untested_calls[call.label()] = call.why_untested;
+  }
   results.command = command_for_one_cell(options, results.driver);
   results.reproduce = {program_word() + " reproduce",
                        cell_options(options, results.driver) + " --out repro"};
@@ -139,6 +143,10 @@ class SuiteRun : public Observer {
         std::chrono::duration<double>{std::chrono::steady_clock::now() - start_}.count();
     publish();
     return std::move(results_);
+  }
+
+  double seconds_for(const CellSpec& cell, double usual) override {
+    return std::min(usual, expectations_.patience_with(cell.name, results_.driver));
   }
 
   void finished(const CellSpec& cell, CellReport report) override {

@@ -19,6 +19,9 @@ class Summary {
 
   std::vector<std::string> lines() && {
     add_skips();
+    for (const auto& [call, why] : results_->untested_calls) {
+      lines_.push_back(fmt::format("untested: {}: {}", call, why));
+    }
     add_defects(Outcome::known_failure, "known-failure");
     add_defects(Outcome::pass, "fixed in this release");
     const std::vector<Cause> causes = causes_of(*results_);

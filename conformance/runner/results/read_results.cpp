@@ -145,6 +145,10 @@ Results header_from(const Fields& fields) {
   if (results.shard.index < 1 || results.shard.index > results.shard.count) {
     throw std::runtime_error{"its shard is out of range"};
   }
+  const Fields untested = fields.object("untested_calls");
+  for (const std::string& key : untested.keys()) {
+    results.untested_calls[one_line(key)] = untested.line(key.c_str());
+  }
   const Fields rules = fields.object("rules");
   for (const std::string& key : rules.keys()) {
     const Fields rule = rules.object(key.c_str());

@@ -80,6 +80,8 @@ struct Results {
   std::string command;                   ///< Runs one cell alone, once its name is appended.
   std::array<std::string, 2> reproduce;  ///< Writes a cell's program, with its name in between.
   std::vector<std::string> problems;     ///< Red, but no one cell's fault.
+  /// The toolkit's graph calls that have no cell, each with the reason.
+  std::map<std::string, std::string> untested_calls;
   std::map<std::string, RuleText> rules;
   CallCounts calls_of_passes;
   std::map<std::string, CallCounts> calls_by_cause;  ///< Up to each cell's first failure.

@@ -125,6 +125,7 @@ ObjectText whole_head(const Results& results, bool for_page) {
   if (results.filtered) head.add("filtered", true);
   head.add_unless_empty("problems", results.problems);
   head.add_unless_empty("untested", results.untested());
+  head.add_unless_empty("untested_calls", results.untested_calls);
   if (results.shard.count > 1) {
     nlohmann::json shard{{"index", results.shard.index}, {"count", results.shard.count}};
     if (!for_page) shard["others"] = results.other_shards;

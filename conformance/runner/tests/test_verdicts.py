@@ -94,6 +94,16 @@ def test_compare_sees_what_belongs_to_no_cell(cts, change, heading):
     assert cts("compare", "new.json", "new.json").returncode == 0
 
 
+def test_a_call_without_a_cell_is_listed_and_is_not_red(cts):
+    cts.run(cts.good)
+    with_head("out/results.json", "new.json", untested_calls={"cuGraphNew_14000": "it is new"})
+    done = cts.read(cts("merge", "new.json", "--out=all"), "all")
+    assert done.returncode == 0
+    assert "untested: cuGraphNew_14000: it is new" in done.stdout
+    assert done.results["untested_calls"] == {"cuGraphNew_14000": "it is new"}
+    assert "cuGraphNew_14000" in Path("all/index.html").read_text()
+
+
 def test_compare_groups_by_cause_and_shows_one_message_for_each(cts):
     def spoil(cell):
         for word, cause in ("src=vmm", "wrong bytes"), ("mem=pool", "cuLaunch gives X"):
@@ -139,6 +149,18 @@ def test_a_written_signature_says_all_that_went_wrong(cts, defect, signature):
     cts.run(cts.good, "--write-expectations=mine.txt", defect=defect)
     assert signature in Path("mine.txt").read_text()
     assert cts.run(cts.good, "--expectations=mine.txt", defect=defect).returncode == 0
+
+
+def test_a_known_hang_is_stopped_after_the_seconds_of_its_line(cts):
+    options = f"--filter={cts.marked}", "--expectations=mine.txt"
+    Path("mine.txt").write_text(f'{cts.marked} * Timeout=0.25 "hung in cuMemAlloc" a report\n')
+    run = cts.run(*options, defect="always_hangs")
+    assert run.returncode == 0
+    assert "stopped after 0.25 s" in run.cells[cts.marked]["message"]
+
+    for seconds in "", "0", "1s":
+        Path("mine.txt").write_text(f'{cts.marked} * timeout={seconds} "hung" a report\n')
+        refused(cts.run(*options), "mine.txt:1", "positive number of seconds")
 
 
 def test_each_crash_that_the_suite_expects_names_its_call():

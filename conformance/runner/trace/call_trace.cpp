@@ -14,6 +14,7 @@
 #include <system_error>
 #include <type_traits>
 
+#include "binding/feature_calls.hpp"
 #include "binding/further.hpp"
 #include "binding/signatures.hpp"
 #include "runner/base/text.hpp"
@@ -31,6 +32,9 @@ enum TracedCall {
 #define CTS_NEWER_CALL(name, ...) call_to_##name,
 #include "binding/newer_calls.inc"
 #undef CTS_NEWER_CALL
+#define CTS_FEATURE_CALL(name, version, suffix, ...) call_to_##name##suffix,
+#include "binding/feature_calls.inc"
+#undef CTS_FEATURE_CALL
   call_to_GraphNodeGetParams,
   call_to_GraphInstantiate,
   traced_calls
@@ -46,6 +50,9 @@ constexpr std::array<const char*, traced_calls> traced_names{
 #define CTS_NEWER_CALL(name, ...) "cu" #name,
 #include "binding/newer_calls.inc"
 #undef CTS_NEWER_CALL
+#define CTS_FEATURE_CALL(name, version, suffix, ...) "cu" #name #suffix,
+#include "binding/feature_calls.inc"
+#undef CTS_FEATURE_CALL
     "cuGraphNodeGetParams",
     "cuGraphInstantiate",
 };
@@ -244,6 +251,14 @@ void trace_driver_calls(int descriptor) {
   };
 #include "binding/newer_calls.inc"
 #undef CTS_NEWER_CALL
+
+  static const FeatureCalls untraced_features = feature_calls();
+#define CTS_FEATURE_CALL(name, version, suffix, ...)                                  \
+  feature_calls().name = [](auto... arguments) {                                      \
+    return traced_call(call_to_##name##suffix, untraced_features.name, arguments...); \
+  };
+#include "binding/feature_calls.inc"
+#undef CTS_FEATURE_CALL
 }
 
 std::string last_driver_call(int descriptor) {

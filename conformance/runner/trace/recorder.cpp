@@ -8,6 +8,7 @@
 #include <tuple>
 #include <utility>
 
+#include "binding/feature_calls.hpp"
 #include "binding/further.hpp"
 #include "binding/signatures.hpp"
 #include "runner/trace/arguments.hpp"
@@ -83,6 +84,12 @@ class Recorder {
     if (!step.is_wait() || result != CUDA_SUCCESS) return;
     busy_ = false;
     for (Step& check : known_.memory.checks()) send_next(std::move(check));
+  }
+
+  /// For a call whose arguments the recorder cannot describe.
+  void pass_over(const char* function) {
+    const std::scoped_lock lock{mutex_};
+    send_next({.function = function, .obstacle = "is not among the calls that are recorded"});
   }
 
  private:
@@ -226,6 +233,15 @@ void record_driver_calls(CUcontext context, std::function<void(const Entry&)> si
 #include "binding/further_calls.inc"
 #undef GRAPHLET_ENTRY_POINT
 #undef CTS_RECORD
+
+  static const FeatureCalls unrecorded_features = feature_calls();
+#define CTS_FEATURE_CALL(name, version, suffix, ...) \
+  feature_calls().name = [](auto... arguments) {     \
+    recorder->pass_over("cu" #name #suffix);         \
+    return unrecorded_features.name(arguments...);   \
+  };
+#include "binding/feature_calls.inc"
+#undef CTS_FEATURE_CALL
 }
 
 }  // namespace cts::trace

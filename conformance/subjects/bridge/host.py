@@ -84,6 +84,7 @@ def run_script(cell: str, mark: int, room: int) -> None:
             exec(compile(ast.Module([statement], []), path, "exec"), names)
         name("the release of the script's objects")
         names.clear()
+        gc.collect()
     finally:
         ctypes.memset(mark, 0, room)
 

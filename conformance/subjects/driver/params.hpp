@@ -12,6 +12,9 @@ namespace cts::raw {
 /// An operand with an automatic tag is tagged by its memory, or as `unified`.
 [[nodiscard]] std::unique_ptr<Work> work_of(const op::Params& params, bool unified);
 
+/// A conditional has no typed getter, and stays blank.
+[[nodiscard]] CUgraphNodeParams by_typed_getter(CUgraphNode node);
+
 /// What a node holds. `like` is as for Subject::get.
 [[nodiscard]] op::Params read_node(CUgraphNode node, const op::Params& like, Calls calls);
 

@@ -17,52 +17,6 @@ void get_typed(CUresult (*getter)(CUgraphNode, Typed*), CUgraphNode node, Generi
   std::memcpy(&into, &read, sizeof read);  // NOLINT(bugprone-sizeof-expression): may be a handle
 }
 
-/// A conditional has no typed getter, and stays blank.
-CUgraphNodeParams by_typed_getter(CUgraphNode node) {
-  CUgraphNodeParams read = blank(type_of(node));
-  switch (read.type) {
-    case CU_GRAPH_NODE_TYPE_KERNEL:
-      get_typed(cu().GraphKernelNodeGetParams, node, read.kernel);
-      break;
-    case CU_GRAPH_NODE_TYPE_MEMCPY:
-      get_typed(cu().GraphMemcpyNodeGetParams, node, read.memcpy.copyParams);
-      break;
-    case CU_GRAPH_NODE_TYPE_MEMSET:
-      get_typed(cu().GraphMemsetNodeGetParams, node, read.memset);
-      break;
-    case CU_GRAPH_NODE_TYPE_BATCH_MEM_OP:
-      get_typed(cu().GraphBatchMemOpNodeGetParams, node, read.memOp);
-      break;
-    case CU_GRAPH_NODE_TYPE_HOST:
-      get_typed(cu().GraphHostNodeGetParams, node, read.host);
-      break;
-    case CU_GRAPH_NODE_TYPE_EVENT_RECORD:
-      get_typed(cu().GraphEventRecordNodeGetEvent, node, read.eventRecord);
-      break;
-    case CU_GRAPH_NODE_TYPE_WAIT_EVENT:
-      get_typed(cu().GraphEventWaitNodeGetEvent, node, read.eventWait);
-      break;
-    case CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL:
-      get_typed(cu().GraphExternalSemaphoresSignalNodeGetParams, node, read.extSemSignal);
-      break;
-    case CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT:
-      get_typed(cu().GraphExternalSemaphoresWaitNodeGetParams, node, read.extSemWait);
-      break;
-    case CU_GRAPH_NODE_TYPE_MEM_ALLOC:
-      get_typed(cu().GraphMemAllocNodeGetParams, node, read.alloc);
-      break;
-    case CU_GRAPH_NODE_TYPE_MEM_FREE:
-      get_typed(cu().GraphMemFreeNodeGetParams, node, read.free);
-      break;
-    case CU_GRAPH_NODE_TYPE_GRAPH:
-      get_typed(cu().GraphChildGraphNodeGetGraph, node, read.graph);
-      break;
-    default:
-      break;
-  }
-  return read;
-}
-
 /// No getter tells the size or the type of memory.
 gl::Span span_at(CUdeviceptr address, std::size_t size = gl::whole) {
   return {address, size, gl::Memory::device, nullptr};
@@ -187,6 +141,51 @@ op::Conditional decode_conditional(const CUDA_CONDITIONAL_NODE_PARAMS& read,
 }
 
 }  // namespace
+
+CUgraphNodeParams by_typed_getter(CUgraphNode node) {
+  CUgraphNodeParams read = blank(type_of(node));
+  switch (read.type) {
+    case CU_GRAPH_NODE_TYPE_KERNEL:
+      get_typed(cu().GraphKernelNodeGetParams, node, read.kernel);
+      break;
+    case CU_GRAPH_NODE_TYPE_MEMCPY:
+      get_typed(cu().GraphMemcpyNodeGetParams, node, read.memcpy.copyParams);
+      break;
+    case CU_GRAPH_NODE_TYPE_MEMSET:
+      get_typed(cu().GraphMemsetNodeGetParams, node, read.memset);
+      break;
+    case CU_GRAPH_NODE_TYPE_BATCH_MEM_OP:
+      get_typed(cu().GraphBatchMemOpNodeGetParams, node, read.memOp);
+      break;
+    case CU_GRAPH_NODE_TYPE_HOST:
+      get_typed(cu().GraphHostNodeGetParams, node, read.host);
+      break;
+    case CU_GRAPH_NODE_TYPE_EVENT_RECORD:
+      get_typed(cu().GraphEventRecordNodeGetEvent, node, read.eventRecord);
+      break;
+    case CU_GRAPH_NODE_TYPE_WAIT_EVENT:
+      get_typed(cu().GraphEventWaitNodeGetEvent, node, read.eventWait);
+      break;
+    case CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL:
+      get_typed(cu().GraphExternalSemaphoresSignalNodeGetParams, node, read.extSemSignal);
+      break;
+    case CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT:
+      get_typed(cu().GraphExternalSemaphoresWaitNodeGetParams, node, read.extSemWait);
+      break;
+    case CU_GRAPH_NODE_TYPE_MEM_ALLOC:
+      get_typed(cu().GraphMemAllocNodeGetParams, node, read.alloc);
+      break;
+    case CU_GRAPH_NODE_TYPE_MEM_FREE:
+      get_typed(cu().GraphMemFreeNodeGetParams, node, read.free);
+      break;
+    case CU_GRAPH_NODE_TYPE_GRAPH:
+      get_typed(cu().GraphChildGraphNodeGetGraph, node, read.graph);
+      break;
+    default:
+      break;
+  }
+  return read;
+}
 
 op::Params read_node(CUgraphNode node, const op::Params& like, Calls calls) {
   CUgraphNodeParams read{};

@@ -1,48 +1,24 @@
-// Every version of every graph, capture and user-object entry point that the toolkit declares has
-// cells, and they call it with success. Usage: entry_points_test INCLUDE_FOLDER DRIVER
+// Every version of every graph, capture and user-object entry point up to CUDA 13.2 has
+// cells, and they call it with success. Usage: entry_points_test DRIVER
 #include <gtest/gtest-spi.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
-#include <fstream>
 #include <graphlet/driver.hpp>
 #include <graphlet/error.hpp>
 #include <iostream>
-#include <set>
-#include <sstream>
 #include <string>
 
 #include "binding/binding.hpp"
+#include "binding/toolkit.hpp"
 #include "harness/cell_run.hpp"
 
 namespace {
 
-std::string include_folder;
 graphlet::Driver real;
 std::atomic<bool> called_as_rebound;
-
-using Versions = std::set<std::pair<std::string, int>>;
-
-bool is_about_graphs(const std::string& name) {
-  const auto has = [&](const char* part) { return name.find(part) != std::string::npos; };
-  if (has("Graphics") || has("ToCig")) return false;  // Graphics interop.
-  return has("Graph") || has("Captur") || has("UserObject");
-}
-
-/// From the names of cudaTypedefs.h, such as PFN_cuGraphLaunch_v10000_ptsz.
-Versions declared_versions(std::istream& typedefs) {
-  Versions versions;
-  for (std::string line; std::getline(typedefs, line);) {
-    const std::size_t type = line.find("*PFN_cu");
-    const std::size_t suffix = line.find("_v", type);
-    if (type == std::string::npos || suffix == std::string::npos) continue;
-    const std::string name = line.substr(type + 5, suffix - type - 5);
-    if (is_about_graphs(name)) versions.emplace(name, std::stoi(line.substr(suffix + 2)));
-  }
-  return versions;
-}
 
 CUresult watch_call(std::string_view name, CUresult result) {
   const cts::Signature* const rebound = cts::bindings().rebound;
@@ -89,27 +65,20 @@ void run_quietly(const cts::CellSpec& cell) {
   while (const auto action = run.pop_action()) action();
 }
 
-TEST(EntryPoints, AreReadFromTypedefs) {
-  std::istringstream typedefs{
-      "#define PFN_cuGraphOld PFN_cuGraphOld_v10000\n"
-      "typedef CUresult (CUDAAPI *PFN_cuGraphOld_v10000)(CUgraph g);\r\n"
-      "    typedef CUresult(CUDAAPI *PFN_cuStreamEndCapture_v12030_ptsz)(CUstream s,\n"
-      "typedef CUresult (CUDAAPI *PFN_cuGraphicsMapResources_v3000)(void);\n"
-      "typedef CUresult (CUDAAPI *PFN_cuMemFree_v3020)(void);\n"};
-  EXPECT_EQ(declared_versions(typedefs),
-            (Versions{{"cuGraphOld", 10000}, {"cuStreamEndCapture", 12030}}));
-}
-
 TEST(EntryPoints, AreAllCalledByTheirCells) {
-  std::ifstream typedefs{include_folder + "/cudaTypedefs.h"};
-  const Versions declared = declared_versions(typedefs);
-  ASSERT_GE(declared.size(), 90U) << "too few entry points in " << include_folder;
+  const std::vector<cts::DeclaredCall> declared = cts::declared_calls();
+  ASSERT_GE(declared.size(), 90U) << "too few entry points were found in cudaTypedefs.h";
 
   watch_calls();
   std::size_t checked = 0;
-  for (const auto& [name, version] : declared) {
-    const std::string cells =
-        "driver.entry_point/call=" + name + "_" + std::to_string(version) + "/";
+  for (const cts::DeclaredCall& call : declared) {
+    const int version = call.version;
+    if (!call.why_untested.empty()) {
+      EXPECT_TRUE(version > 13020 || call.name.ends_with("ToCig"))
+          << call.label() << " has no cell";
+      continue;
+    }
+    const std::string cells = "driver.entry_point/call=" + call.label() + "/";
     bool has_cells = false;
     for (const cts::CellSpec& cell : cts::all_cells()) {
       if (!cell.name.starts_with(cells)) continue;
@@ -132,13 +101,12 @@ TEST(EntryPoints, AreAllCalledByTheirCells) {
 
 int main(int argc, char** argv) {
   testing::InitGoogleTest(&argc, argv);
-  if (argc != 3) {
-    std::cerr << "usage: entry_points_test INCLUDE_FOLDER DRIVER\n";
+  if (argc != 2) {
+    std::cerr << "usage: entry_points_test DRIVER\n";
     return 2;
   }
-  include_folder = argv[1];
   try {
-    real = graphlet::load_driver(argv[2]);
+    real = graphlet::load_driver(argv[1]);
     cts::use_rebindable(real);
     CUcontext context{};
     graphlet::check(real.Init(0), "start the driver");
@@ -147,7 +115,7 @@ int main(int argc, char** argv) {
   } catch (const graphlet::Error& error) {
     std::cerr << error.what() << '\n';
     const bool no_gpu =
-        argv[2] == std::string{"libcuda.so.1"} && error.code() == CUDA_ERROR_FILE_NOT_FOUND;
+        argv[1] == std::string{"libcuda.so.1"} && error.code() == CUDA_ERROR_FILE_NOT_FOUND;
     const char* value = std::getenv("GRAPHLET_REQUIRE_GPU");
     const bool required = value != nullptr && *value != '\0' && value != std::string{"0"};
     return no_gpu && !required ? 77 : 2;

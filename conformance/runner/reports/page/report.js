@@ -289,6 +289,8 @@ function drawTables() {
       [el("code", {}, rule), el("br"), rules.get(rule)?.sentence, " ",
         el("code", { className: "faint" }, rules.get(rule)?.source)],
     ]));
+  drawTable("untested", "Calls of the toolkit that have no cell",
+    Object.entries(results.untested_calls ?? {}).map(([call, why]) => [el("code", {}, call), why]));
 }
 
 // The list of cells

@@ -1,0 +1,38 @@
+// The calls that only the cells of rare features make, as CTS_FEATURE_CALL(name without "cu",
+// version, suffix of its symbol, parameters). A supported cuda.h may lack one, or bind its name to
+// another version.
+
+CTS_FEATURE_CALL(CtxCreate, 3020, _v2, CUcontext*, unsigned, CUdevice)
+CTS_FEATURE_CALL(CtxFromGreenCtx, 12040, , CUcontext*, CUgreenCtx)
+CTS_FEATURE_CALL(CtxRecordEvent, 12050, , CUcontext, CUevent)
+CTS_FEATURE_CALL(CtxWaitEvent, 12050, , CUcontext, CUevent)
+CTS_FEATURE_CALL(DevResourceGenerateDesc, 12040, , CUdevResourceDesc*, CUdevResource*, unsigned)
+CTS_FEATURE_CALL(DevSmResourceSplitByCount, 12040, , CUdevResource*, unsigned*, const CUdevResource*, CUdevResource*, unsigned, unsigned)
+CTS_FEATURE_CALL(DeviceGetDevResource, 12040, , CUdevice, CUdevResource*, CUdevResourceType)
+CTS_FEATURE_CALL(GreenCtxCreate, 12040, , CUgreenCtx*, CUdevResourceDesc, CUdevice, unsigned)
+CTS_FEATURE_CALL(GreenCtxDestroy, 12040, , CUgreenCtx)
+CTS_FEATURE_CALL(GreenCtxRecordEvent, 12040, , CUgreenCtx, CUevent)
+CTS_FEATURE_CALL(GreenCtxStreamCreate, 12050, , CUstream*, CUgreenCtx, unsigned, int)
+CTS_FEATURE_CALL(GreenCtxWaitEvent, 12040, , CUgreenCtx, CUevent)
+
+CTS_FEATURE_CALL(LaunchCooperativeKernel, 9000, , CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, CUstream, void**)
+CTS_FEATURE_CALL(LaunchHostFunc, 13020, _v2, CUstream, CUhostFn, void*, unsigned)
+CTS_FEATURE_CALL(TensorMapEncodeTiled, 12000, , CUtensorMap*, CUtensorMapDataType, cuuint32_t, void*, const cuuint64_t*, const cuuint64_t*, const cuuint32_t*, const cuuint32_t*, CUtensorMapInterleave, CUtensorMapSwizzle, CUtensorMapL2promotion, CUtensorMapFloatOOBfill)
+CTS_FEATURE_CALL(TexObjectCreate, 5000, , CUtexObject*, const CUDA_RESOURCE_DESC*, const CUDA_TEXTURE_DESC*, const CUDA_RESOURCE_VIEW_DESC*)
+CTS_FEATURE_CALL(TexObjectDestroy, 5000, , CUtexObject)
+
+CTS_FEATURE_CALL(MemAllocFromPoolAsync, 11020, , CUdeviceptr*, size_t, CUmemoryPool, CUstream)
+CTS_FEATURE_CALL(MemDiscardBatchAsync, 13000, , CUdeviceptr*, size_t*, size_t, unsigned long long, CUstream)
+CTS_FEATURE_CALL(MemPoolCreate, 11020, , CUmemoryPool*, const CUmemPoolProps*)
+CTS_FEATURE_CALL(MemPoolDestroy, 11020, , CUmemoryPool)
+CTS_FEATURE_CALL(MemPrefetchAsync, 12020, _v2, CUdeviceptr, size_t, CUmemLocation, unsigned, CUstream)
+CTS_FEATURE_CALL(MemPrefetchBatchAsync, 13000, , CUdeviceptr*, size_t*, size_t, CUmemLocation*, size_t*, size_t, unsigned long long, CUstream)
+CTS_FEATURE_CALL(Memcpy3DBatchAsync, 13000, _v2, size_t, CUDA_MEMCPY3D_BATCH_OP*, unsigned long long, CUstream)
+CTS_FEATURE_CALL(Memcpy3DWithAttributesAsync, 13020, , CUDA_MEMCPY3D_BATCH_OP*, unsigned long long, CUstream)
+CTS_FEATURE_CALL(MemcpyBatchAsync, 13000, _v2, CUdeviceptr*, CUdeviceptr*, size_t*, size_t, CUmemcpyAttributes*, size_t*, size_t, CUstream)
+CTS_FEATURE_CALL(MemcpyWithAttributesAsync, 13020, , CUdeviceptr, CUdeviceptr, size_t, CUmemcpyAttributes*, CUstream)
+CTS_FEATURE_CALL(StreamAddCallback, 5000, , CUstream, CUstreamCallback, void*, unsigned)
+CTS_FEATURE_CALL(StreamWaitValue32, 11070, _v2, CUstream, CUdeviceptr, cuuint32_t, unsigned)
+CTS_FEATURE_CALL(StreamWaitValue64, 11070, _v2, CUstream, CUdeviceptr, cuuint64_t, unsigned)
+CTS_FEATURE_CALL(StreamWriteValue32, 11070, _v2, CUstream, CUdeviceptr, cuuint32_t, unsigned)
+CTS_FEATURE_CALL(StreamWriteValue64, 11070, _v2, CUstream, CUdeviceptr, cuuint64_t, unsigned)
