@@ -15,6 +15,7 @@ foreach name : [
   'priority_flag_not_reported',
   'refused_update_result',
   'short_loop_beside_other_work',
+  'tall_copy_in_body',
 ]
   test(
     'defect.' + name,
