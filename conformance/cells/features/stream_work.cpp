@@ -69,7 +69,7 @@ void call_host(CUstream stream, const Operands& operands) {
   FEATURE_OK(LaunchHostFunc(stream, function, const_cast<Operands*>(&operands), SyncMode));
 }
 
-constexpr CUmemLocation the_device{CU_MEM_LOCATION_TYPE_DEVICE, {0}};
+constexpr CUmemLocation the_device{CU_MEM_LOCATION_TYPE_DEVICE};
 
 std::uint64_t make_pool(const Operands& /*operands*/) {
   const CUmemPoolProps properties{.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,

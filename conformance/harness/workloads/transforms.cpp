@@ -87,10 +87,10 @@ void KernelWork::model(Version version, Images& memory) const {
                   launch.function == std::string_view{"transform_inverted"});
 }
 
-std::unique_ptr<Workload> make_host_call(const Setup& given) {
-  Setup setup = given;
-  setup.src = setup.dst = &memory_type(gl::Memory::pageable);
-  return std::make_unique<HostWork>(setup);
+std::unique_ptr<Workload> make_host_call(const Setup& setup) {
+  Setup on_host = setup;
+  on_host.src = on_host.dst = &memory_type(gl::Memory::pageable);
+  return std::make_unique<HostWork>(on_host);
 }
 
 }  // namespace cts

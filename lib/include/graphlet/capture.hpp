@@ -30,7 +30,8 @@ enum class CaptureMode : std::uint8_t {
 class Capture {
  public:
   /// Issues the work on the stream, as an uncaptured program would, and returns its node. Kinds
-  /// that have no stream call are added to the graph after the stream's latest work.
+  /// that have no stream call are added to the graph after the stream's latest work. Throws as
+  /// GraphView::add() does, and once the capture has been invalidated.
   template <class Kind>
   NodeOf<Kind> add(Kind params) const {
     if constexpr (std::same_as<Kind, Kernel>) {
@@ -50,7 +51,8 @@ class Capture {
 
   /// Brings `side` into the capture, after this stream's work so far. The scope's end joins it.
   [[nodiscard]] Capture fork(const Stream& side) const;
-  /// Puts this stream's next work after the other's work so far.
+  /// Puts this stream's next work after the other's work so far. Throws if the other is of
+  /// another capture.
   void join(const Capture& other) const;
 
   /// The nodes that the next work on this stream will run after.

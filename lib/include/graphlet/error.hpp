@@ -1,4 +1,5 @@
-// What the library throws.
+// What the library throws. Any call that is not noexcept throws Error if the driver fails, or if an
+// object that it is given is empty or moved from. Its own comment names the other reasons.
 #pragma once
 
 #include <cuda.h>

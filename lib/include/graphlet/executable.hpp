@@ -76,7 +76,8 @@ class Executable {
   /// executable is left as if moved from.
   void rebuild(const Graph& graph);
 
-  /// Changes only what the patch names, in this executable alone, for later launches.
+  /// Changes only what the patch names, in this executable alone, for later launches. These three
+  /// throw for a change that needs a rebuild, and for a node that the executable does not know.
   template <class Kind>
   void update(const NodeOf<Kind>& node, const typename Kind::Patch& patch) {
     replace(node, patched(std::get<Kind>(params(node)), patch));

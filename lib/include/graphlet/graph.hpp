@@ -58,7 +58,8 @@ class Node {
 
   /// What the driver holds for this node now.
   [[nodiscard]] Params params() const;
-  /// Gives the definition other parameters of the same kind. Executables do not change.
+  /// Gives the definition other parameters of the same kind. Executables do not change. Throws as
+  /// GraphView::add() does, and for a kind that cannot be set, such as an allocation.
   void replace(Params params) const;
 
   template <class Kind>
@@ -231,7 +232,8 @@ class GraphView {
   GraphView() = default;
 
   /// Adds a node that runs after the given ones: `{a, b}`, `{{a, programmatic}}`, or a vector of
-  /// Node or Dependency. The graph keeps alive what the node uses.
+  /// Node or Dependency. The graph keeps alive what the node uses. Throws, with the rule, for
+  /// parameters that CUDA forbids, work that overruns its span, or a node of another graph.
   template <class Kind>
   NodeOf<Kind> add(Kind params, const detail::After& after = {}) const;
   Node add(Params params, const detail::After& after = {}) const;
@@ -241,6 +243,7 @@ class GraphView {
 
   /// Throws if the edge exists or would close a cycle.
   void add_edge(const Node& from, const Node& to, EdgeData data = {}) const;
+  /// Throws if there is no such edge, or if the graph has memory nodes.
   void remove_edge(const Node& from, const Node& to) const;
 
   /// Its own nodes, without those inside them.
@@ -270,7 +273,7 @@ class GraphView {
     keep(detail::owner_of(thing));
   }
 
-  /// An independent copy. The driver refuses graphs with memory or conditional nodes.
+  /// An independent copy. Throws for a graph with memory or conditional nodes.
   [[nodiscard]] Graph clone() const;
   /// The graph in Graphviz's language, with children and branches as clusters.
   [[nodiscard]] std::string dot() const;
@@ -309,7 +312,8 @@ class Graph : public GraphView {
   /// disable single nodes of an executable that was instantiated from it.
   [[nodiscard]] static Graph borrow(const Device& device, CUgraph handle);
 
-  /// The executable keeps alive all that it needs, so the graph may be dropped.
+  /// The executable keeps alive all that it needs, so the graph may be dropped. Throws, naming the
+  /// node, if the graph is unfit; or if it allows one executable at a time, and has one.
   [[nodiscard]] Executable instantiate(const ExecutableOptions& options = {}) const;
 
  private:

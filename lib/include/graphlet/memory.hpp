@@ -102,6 +102,7 @@ class Span {
 
 /// Memory that you keep alive yourself for as long as any graph or launch uses it. The driver is
 /// asked what type it is; it cannot tell registered from pinned, nor global or pitched from device.
+/// Throws for a null pointer.
 [[nodiscard]] Span borrow(const Device& device, CUdeviceptr address, std::size_t size);
 [[nodiscard]] Span borrow(const Device& device, const void* pointer, std::size_t size);
 
@@ -118,7 +119,7 @@ class Buffer {
   Buffer& operator=(const Buffer&) = delete;
   ~Buffer() = default;
 
-  /// Device memory whose rows are pitch() bytes apart.
+  /// Device memory whose rows are pitch() bytes apart. Throws for size 0.
   [[nodiscard]] static Buffer pitched(const Device& device, std::size_t width, std::size_t rows);
 
   /// A private pinned copy of `bytes`. A copy node reads its source at each launch; with this as

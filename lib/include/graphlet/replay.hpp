@@ -32,7 +32,7 @@ template <class... Moved>
 /// The results of one finished launch. They throw when read after the next has been launched.
 class Outputs {
  public:
-  /// A copy of output number `index`.
+  /// A copy of output number `index`. Throws if there is no such output.
   template <class T = std::byte>
     requires std::is_trivially_copyable_v<T>
   [[nodiscard]] std::vector<T> read(std::size_t index = 0) const {
@@ -93,7 +93,8 @@ class Replay {
   /// The latest launch's outputs, after waiting for it. Throws if there has been none.
   [[nodiscard]] Outputs outputs();
 
-  /// Overwrites all of an input, after any launch in flight.
+  /// Overwrites all of an input, after any launch in flight. Throws if there is no such input, or
+  /// if the values have another size.
   template <class Range>
   void update_with(std::size_t input, const Range& values) {
     refresh(input, std::as_bytes(std::span{values}));

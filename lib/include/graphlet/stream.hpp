@@ -28,7 +28,8 @@ class Event {
   /// An event that you keep alive yourself.
   [[nodiscard]] static Event borrow(CUevent handle);
 
-  /// Whether the work before its latest record has finished.
+  /// Whether the work before its latest record has finished. This and synchronize() throw if that
+  /// record was captured.
   [[nodiscard]] bool done() const;
   void synchronize() const;
   /// Throws unless both events have timing and were recorded by a stream or by a node.
@@ -64,17 +65,20 @@ class Stream {
   /// A stream that you keep alive yourself, or CU_STREAM_PER_THREAD or CU_STREAM_LEGACY.
   [[nodiscard]] static Stream borrow(const Device& device, CUstream handle);
 
-  /// Waits for the stream's work, then releases what that work was the last to use.
+  /// Waits for the stream's work, then releases what that work was the last to use. This and done()
+  /// throw in a capture, and invalidate it.
   void synchronize() const;
   [[nodiscard]] bool done() const;
   /// True from the start of a capture to its end, even if it has been invalidated.
   [[nodiscard]] bool capturing() const;
 
   /// In a capture these two only make edges; add EventRecord or EventWait to make a node.
+  /// There, wait() throws for an event that was recorded outside the capture.
   void record(const Event& event) const;
   void wait(const Event& event) const;
 
-  /// Frees what an Allocate node left allocated, after the stream's earlier work.
+  /// Frees what an Allocate node left allocated, after the stream's earlier work. Throws for
+  /// memory that a Buffer owns.
   void free(const Span& allocation) const;
 
   /// Copies into the start of `to` after the stream's earlier work, and waits. Throws if the values
