@@ -43,6 +43,7 @@ reference_objects = static_library(
   'update.cpp',
   'user_object.cpp',
   'virtual_memory.cpp',
+  cpp_args: get_option('buildtype') == 'plain' ? '-O1' : [],  # It halves the time of the checks' cells.
   include_directories: conformance_include,
   dependencies: cuda_headers,
   gnu_symbol_visibility: 'inlineshidden',
