@@ -47,6 +47,11 @@ std::string probe_version() {
   return lacks_version(Since);
 }
 
+std::string probe_moved_children() {
+  return CUDA_VERSION < 12090 ? "the suite was built with a toolkit before CUDA 12.9"
+                              : lacks_version(12090);
+}
+
 std::string probe_semaphores() {
   if (device_attribute(CU_DEVICE_ATTRIBUTE_TIMELINE_SEMAPHORE_INTEROP_SUPPORTED) == 0) {
     return "the device does not import timeline semaphores";
@@ -130,7 +135,7 @@ constexpr std::array capability_probes{
                probe_attribute<CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 12030, 9>),
     CAPABILITY(conditionals, probe_version<12040>),
     CAPABILITY(else_and_switch, probe_version<12080>),
-    CAPABILITY(moved_children, probe_version<12090>),
+    CAPABILITY(moved_children, probe_moved_children),
     CAPABILITY(device_launch, probe_attribute<CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING, 12000>),
     CAPABILITY(device_updates, probe_version<12040>),
     CAPABILITY(launch_carveout, probe_version<12050>),

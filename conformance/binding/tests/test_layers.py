@@ -133,3 +133,12 @@ def test_the_table_of_entry_points_agrees_with_the_cells_and_the_report(run: Run
     assert "| `cuGraphAddNode` | 12020 | 3: " in table
     assert "cuGraphics" not in table
     assert table.count("| untested: ") == len(run("reference", COPY).get("untested_calls", {}))
+
+
+def test_a_call_that_is_not_recorded_is_refused_by_name(tmp_path: Path) -> None:
+    cell = "driver.feature_replay/feature=write_value_32/path=capture"
+    layer = {"LD_PRELOAD": os.environ["PRELOADED"], "DROP_LAUNCHES": "1"}
+    command = [os.environ["CTS"], "reproduce", cell, "--driver=reference", f"--out={tmp_path}"]
+    done = subprocess.run(command, env=os.environ | layer, capture_output=True, text=True)
+    assert done.returncode == 2
+    assert "cuStreamWriteValue32_v2 is not among the calls that are recorded" in done.stderr
