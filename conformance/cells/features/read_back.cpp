@@ -10,19 +10,6 @@
 namespace cts::features {
 namespace {
 
-struct Incoming {
-  explicit Incoming(CUgraphNode node) {
-    std::size_t count = 0;
-    CU_OK(GraphNodeGetDependencies(node, nullptr, nullptr, &count));
-    from.resize(count);
-    data.resize(count);
-    if (count != 0) CU_OK(GraphNodeGetDependencies(node, from.data(), data.data(), &count));
-  }
-
-  raw::Nodes from;
-  std::vector<CUgraphEdgeData> data;
-};
-
 /// It follows the function and its data, in the struct of CUDA 13.2.
 unsigned sync_mode(const CUgraphNodeParams& host) {
   unsigned mode = 0;
@@ -59,7 +46,7 @@ raw::Graph added_again(CUgraph graph, CUcontext context) {
     CU_OK(GraphKernelNodeSetAttribute(copy_of[node], CU_LAUNCH_ATTRIBUTE_COOPERATIVE, &value));
   }
   for (CUgraphNode node : nodes) {
-    const Incoming edges{node};
+    const raw::Edges edges = raw::edges_into(node);
     for (std::size_t at = 0; at < edges.from.size(); ++at) {
       raw::link(copy, copy_of.at(edges.from[at]), copy_of[node], edges.data[at]);
     }
@@ -78,7 +65,7 @@ std::multiset<std::string> outline(CUgraph graph) {
       line += fmt::format(", context {}", static_cast<void*>(params.kernel.ctx));
     }
     std::multiset<std::pair<int, int>> edges;
-    for (const CUgraphEdgeData& edge : Incoming{node}.data)
+    for (const CUgraphEdgeData& edge : raw::edges_into(node).data)
       edges.emplace(edge.type, edge.from_port);
     for (const auto& [type, port] : edges)
       line += fmt::format(", edge of type {} from port {}", type, port);

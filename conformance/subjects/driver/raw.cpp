@@ -140,14 +140,16 @@ Nodes nodes_of(CUgraph graph) {
   return nodes;
 }
 
-Nodes dependencies_of(CUgraphNode node) {
+Edges edges_into(CUgraphNode node) {
   std::size_t count = 0;
   CU_OK(GraphNodeGetDependencies(node, nullptr, nullptr, &count));
-  Nodes nodes(count);
-  std::vector<CUgraphEdgeData> data(count);
-  if (count != 0) CU_OK(GraphNodeGetDependencies(node, nodes.data(), data.data(), &count));
-  return nodes;
+  Edges edges{Nodes(count), std::vector<CUgraphEdgeData>(count)};
+  if (count != 0)
+    CU_OK(GraphNodeGetDependencies(node, edges.from.data(), edges.data.data(), &count));
+  return edges;
 }
+
+Nodes dependencies_of(CUgraphNode node) { return edges_into(node).from; }
 
 std::size_t edge_count(CUgraph graph) {
   std::size_t count = 0;

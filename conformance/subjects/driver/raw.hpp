@@ -86,7 +86,13 @@ using Nodes = std::vector<CUgraphNode>;
 [[nodiscard]] CUresult try_embed(CUgraph child);
 [[nodiscard]] CUresult try_update(CUgraphExec exec, CUgraph graph);
 
+struct Edges {
+  Nodes from;
+  std::vector<CUgraphEdgeData> data;
+};
+
 [[nodiscard]] Nodes nodes_of(CUgraph graph);
+[[nodiscard]] Edges edges_into(CUgraphNode node);
 [[nodiscard]] Nodes dependencies_of(CUgraphNode node);
 [[nodiscard]] std::size_t edge_count(CUgraph graph);
 [[nodiscard]] CUgraphNodeType type_of(CUgraphNode node);
