@@ -26,6 +26,7 @@ graphlet_lib = library(
   'src/executable/whole_update.cpp',
   'src/graph/add_node.cpp',
   'src/graph/children.cpp',
+  'src/graph/contexts.cpp',
   'src/graph/cycles.cpp',
   'src/graph/describe.cpp',
   'src/graph/edit_edges.cpp',

@@ -10,6 +10,7 @@ foreach name : [
   'edge_removed_without_data',
   'empty_graph_order',
   'failed_body_capture',
+  'green_copy_edit',
   'instantiate_during_capture',
   'kernel_node_without_context',
   'priority_flag_not_reported',

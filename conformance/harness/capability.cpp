@@ -90,7 +90,8 @@ std::string probe_atomic_reductions() {
 }
 
 std::string probe_nested_launches() {
-  const CUresult result = try_to_load(nested_launch_image(), "add_in_nested_launch");
+  constexpr const char* kernel = "add_in_nested_launch";
+  const CUresult result = try_to_load(feature_image(kernel), kernel);
   if (result == CUDA_ERROR_NO_BINARY_FOR_GPU) return "this build has no linked code for the device";
   graphlet::check(result, "load a kernel that launches another");
   return {};
@@ -142,6 +143,7 @@ constexpr std::array capability_probes{
     CAPABILITY(wide_memory_operations,
                probe_attribute<CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS, 12000>),
     CAPABILITY(atomic_reductions, probe_atomic_reductions),
+    CAPABILITY(host_sync_modes, probe_version<13020>),
     CAPABILITY(concurrent_managed_access,
                probe_attribute<CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS>),
     CAPABILITY(green_contexts, why_no_green_contexts),

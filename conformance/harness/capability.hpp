@@ -19,9 +19,10 @@ enum class Capability {
   moved_children,
   device_launch,
   device_updates,
-  launch_carveout,            ///< The shared memory carve-out as an attribute of one launch.
-  wide_memory_operations,     ///< 64-bit stream waits and writes.
-  atomic_reductions,          ///< As operations of a batch.
+  launch_carveout,         ///< The shared memory carve-out as an attribute of one launch.
+  wide_memory_operations,  ///< 64-bit stream waits and writes.
+  atomic_reductions,       ///< As operations of a batch.
+  host_sync_modes,
   concurrent_managed_access,  ///< Which prefetching and discarding need.
   green_contexts,
   second_context,   ///< cuCtxCreate gives a context beside the primary one.

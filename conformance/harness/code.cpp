@@ -8,6 +8,7 @@
 
 #include "binding/further.hpp"
 #include "harness/cell.hpp"
+#include "kernels/features.hpp"
 #include "kernels/kernels.hpp"
 
 namespace cts {
@@ -48,6 +49,18 @@ const SuiteCode& suite_code() {
   return *code;
 }
 
+const SuiteCode& code_with(const std::string& kernel) {
+  const void* const image = feature_image(kernel);
+  if (image == nullptr) return suite_code();
+  static auto& loaded = *new std::map<const void*, SuiteCode>;
+  SuiteCode& code = loaded[image];
+  if (code.library == nullptr) {
+    check(driver().LibraryLoadData(&code.library, image, nullptr, nullptr, 0, nullptr, nullptr, 0),
+          "load the kernel " + kernel);
+  }
+  return code;
+}
+
 }  // namespace
 
 const LoadedKernel& load_kernel(const std::string& name) {
@@ -61,7 +74,7 @@ const LoadedKernel& load_kernel(const std::string& name) {
 
   LoadedKernel result{};
   create_for_process([&] {
-    const SuiteCode& code = suite_code();
+    const SuiteCode& code = code_with(name);
     if (code.module != nullptr) {
       return check(further().ModuleGetFunction(&result.function, code.module, name.c_str()),
                    "find the kernel " + name);

@@ -2,11 +2,20 @@
 
 #include <graphlet/driver.hpp>
 #include <map>
+#include <stdexcept>
 
 #include "binding/feature_calls.hpp"
 #include "harness/cell.hpp"
 
 namespace cts {
+namespace {
+
+std::map<OtherContext::Kind, OtherContext>& other_contexts() {
+  static std::map<OtherContext::Kind, OtherContext> made;
+  return made;
+}
+
+}  // namespace
 
 OtherContext::OtherContext(Kind kind) {
   const graphlet::Driver& cu = graphlet::driver();
@@ -42,9 +51,15 @@ void OtherContext::destroy_green() const {
 }
 
 const OtherContext& other_context(OtherContext::Kind kind) {
-  static std::map<OtherContext::Kind, OtherContext> made;
-  create_for_process([&] { made.try_emplace(kind, kind); });
-  return made.at(kind);
+  create_for_process([&] { other_contexts().try_emplace(kind, kind); });
+  return other_contexts().at(kind);
+}
+
+const OtherContext& other_context(CUcontext handle) {
+  for (const auto& [kind, context] : other_contexts()) {
+    if (context.handle == handle) return context;
+  }
+  throw std::logic_error{"the suite has not made this context"};
 }
 
 std::string why_no_green_contexts() {
@@ -65,12 +80,16 @@ std::string why_no_second_context() {
 }
 
 CurrentContext::CurrentContext(CUcontext context) {
+  CUcontext current{};
+  graphlet::check(graphlet::driver().CtxGetCurrent(&current), "get the current context");
+  if (current == context) return;
   graphlet::check(graphlet::driver().CtxPushCurrent(context), "enter a context");
+  pushed_ = true;
 }
 
 CurrentContext::~CurrentContext() {
   CUcontext left{};
-  graphlet::driver().CtxPopCurrent(&left);
+  if (pushed_) graphlet::driver().CtxPopCurrent(&left);
 }
 
 }  // namespace cts

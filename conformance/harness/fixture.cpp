@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "harness/cell.hpp"
+#include "kernels/features.hpp"
 #include "kernels/kernels.hpp"
 
 namespace cts {
@@ -43,9 +44,11 @@ const gl::Function& kernel(const std::string& name) {
   static std::mutex mutex;
   static auto* const loaded = new std::map<std::string, gl::Function>;
   const std::scoped_lock lock{mutex};
-  const auto found = loaded->find(name);
-  return found != loaded->end() ? found->second
-                                : loaded->emplace(name, kernels().function(name)).first->second;
+  if (const auto found = loaded->find(name); found != loaded->end()) return found->second;
+  const void* const image = feature_image(name);
+  const gl::Module& module =
+      image == nullptr ? kernels() : *for_process<gl::Module>(device(), image);
+  return loaded->emplace(name, module.function(name)).first->second;
 }
 
 }  // namespace cts

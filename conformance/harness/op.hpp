@@ -47,13 +47,16 @@ namespace op {
 using Argument = std::variant<gl::Argument, ConditionHandle>;
 
 struct Kernel {
-  std::string function;  ///< Its name in kernels/kernels.cu.
+  std::string function;  ///< Its name in kernels/.
   std::vector<Argument> args;
   gl::Dim3 grid;
   gl::Dim3 block;
   unsigned shared_memory = 0;
   gl::KernelAttributes attributes;  ///< Only the cluster shape, cooperation and priority count.
   bool packed = false;
+  // Only random programs have these, so only the library and the bare driver take them.
+  CUcontext context = nullptr;
+  bool programmatic = false;  ///< So is its edge from the one kernel that it is added after.
 };
 
 struct Child {
@@ -73,6 +76,10 @@ struct Conditional {
 using Params = std::variant<gl::Empty, Kernel, gl::Memcpy, gl::Memset, gl::BatchMemOp, gl::HostCall,
                             gl::EventRecord, gl::EventWait, gl::SemaphoreSignal, gl::SemaphoreWait,
                             gl::Allocate, gl::Free, Child, Conditional, gl::Opaque>;
+
+[[nodiscard]] inline bool is_programmatic(const Params& params) {
+  return std::holds_alternative<Kernel>(params) && std::get<Kernel>(params).programmatic;
+}
 
 /// A conditional of that type; a switch has three cases.
 [[nodiscard]] inline Conditional conditional(ConditionHandle condition, Conditional::Type type) {

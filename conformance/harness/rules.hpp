@@ -24,6 +24,7 @@ CTS_RULE(update_keeps_cooperation, cuGraphExecUpdate, "An update cannot change w
 CTS_RULE(update_keeps_priority, cuGraphExecUpdate, "An update cannot change a priority in an executable that uses node priorities.");
 CTS_RULE(update_adds_no_device_calls, cuGraphExecKernelNodeSetParams, "An update cannot bring in the first kernel that launches graphs or updates nodes.");
 CTS_RULE(update_adds_no_nested_launch, cuGraphExecUpdate, "An update cannot turn a kernel into one that uses dynamic parallelism.");
+CTS_RULE(edit_names_the_context, CUDA_MEMCPY_NODE_PARAMS, "Setting a node's parameters succeeds or returns an error, whichever context it names.");
 CTS_RULE(update_keeps_context, cuGraphExecUpdate, "An update cannot change the context of a kernel, nor that of a copy's or a memset's memory.");
 CTS_RULE(update_excludes_device_updatable, cuGraphExecUpdate, "A graph with a device-updatable node takes no part in a whole update.");
 CTS_RULE(copy_update_is_one_dimensional, cuGraphExecMemcpyNodeSetParams, "A node update of a copy needs one-dimensional operands, before and after.");

@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "kernels/features.hpp"
 
 namespace cts {
@@ -8,7 +10,25 @@ namespace {
 
 }  // namespace
 
-const void* feature_image() { return features_fatbin; }
-const void* nested_launch_image() { return nested_launch_fatbin; }
+const void* feature_image(std::string_view kernel) {
+  if (kernel == "add_in_nested_launch") return nested_launch_fatbin;
+  for (const char* name : {"mark_multiprocessors", "add_if_within", "add_long_list",
+                           "add_from_texture", "add_from_tensor"}) {
+    if (kernel == name) return features_fatbin;
+  }
+  return nullptr;
+}
+
+LongList counting_from(std::uint32_t value) {
+  LongList list{};
+  std::iota(std::begin(list.words), std::end(list.words), value);
+  return list;
+}
+
+std::uint32_t sum_of(const LongList& list) {
+  std::uint32_t mixed = 0;
+  for (const std::uint32_t word : list.words) mixed = (mixed * 31) + word;
+  return mixed;
+}
 
 }  // namespace cts

@@ -2,12 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 namespace cts {
 
-[[nodiscard]] const void* feature_image();
-/// Linked code has no PTX, so this runs only on the GPUs that the toolkit knows.
-[[nodiscard]] const void* nested_launch_image();
+/// The image that has this kernel; null for those of kernels.cu. That of `add_in_nested_launch` is
+/// linked code without PTX, so it runs only on the GPUs that the toolkit knows.
+[[nodiscard]] const void* feature_image(std::string_view kernel);
 
 /// The size of the bit mask of `mark_multiprocessors`.
 inline constexpr std::uint32_t mask_words = 64;
@@ -16,5 +17,9 @@ inline constexpr std::uint32_t mask_words = 64;
 struct LongList {
   std::uint32_t words[8000];
 };
+
+/// The list that counts up from `value`, and what `add_long_list` adds for it.
+[[nodiscard]] LongList counting_from(std::uint32_t value);
+[[nodiscard]] std::uint32_t sum_of(const LongList& list);
 
 }  // namespace cts

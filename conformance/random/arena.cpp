@@ -2,20 +2,43 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 #include "harness/code.hpp"
+#include "harness/contexts.hpp"
+#include "harness/descriptors.hpp"
 #include "harness/fixture.hpp"
+#include "kernels/features.hpp"
 #include "kernels/kernels.hpp"
 #include "subjects/driver/subject.hpp"
+#include "subjects/driver/work.hpp"
 #include "subjects/library/subject.hpp"
 
 namespace cts::random {
 namespace {
 
-/// Those of enum Function in its order, then the two that loops use.
-constexpr std::array kernel_names{
-    "transform", "transform_inverted", "transform_struct", "transform_shared", "transform_cluster",
-    "add",       "count_down",         "nothing"};
+/// Those of enum Function, in its order.
+constexpr std::array kernel_names{"transform",
+                                  "transform_inverted",
+                                  "transform_struct",
+                                  "transform_shared",
+                                  "transform_cluster",
+                                  "add",
+                                  "transform_cooperative",
+                                  "add_in_nested_launch",
+                                  "add_long_list",
+                                  "add_from_texture",
+                                  "add_from_tensor"};
+
+const char* name_of(Function function) {
+  return kernel_names.at(static_cast<std::size_t>(function));
+}
+
+CUcontext context_of(const Work& work) {
+  using enum OtherContext::Kind;
+  if (work.context == Context::primary) return nullptr;
+  return other_context(work.context == Context::green ? green : second).handle;
+}
 
 }  // namespace
 
@@ -31,7 +54,7 @@ const Arena& Arena::get(Through through) {
   return *arena;
 }
 
-Arena::Arena(Through through) {
+Arena::Arena(Through through) : through_{through} {
   const auto add_buffer = [&](const MemoryType& type, unsigned number) {
     regions_.try_emplace({type.memory, number}, type, "random " + std::to_string(number),
                          gl::Array::Shape{array_pitch, buffer_bytes / array_pitch});
@@ -50,10 +73,27 @@ Arena::Arena(Through through) {
     wait_for(subject->stream(lane));
     events_.push_back(gl::Event::borrow(event));
   }
-  for (const char* name : kernel_names) {
-    through == Through::library ? static_cast<void>(kernel(name))
-                                : static_cast<void>(load_kernel(name));
-  }
+  for (const char* name : std::span{kernel_names}.first(7)) load(name);
+  for (const char* name : {"count_down", "nothing", "signal_then_store", "wait_then_copy"})
+    load(name);
+
+  const Contents zeros{{{Memory::device, counters}, std::vector<std::uint8_t>(buffer_bytes)}};
+  write(zeros, subject->stream(Lane::main));
+  wait_for(subject->stream(Lane::main));
+}
+
+void Arena::load(const char* kernel_name) const {
+  through_ == Through::library ? static_cast<void>(kernel(kernel_name))
+                               : static_cast<void>(load_kernel(kernel_name));
+}
+
+void Arena::prepare(const Work& work) const {
+  static_cast<void>(context_of(work));
+  if (!stores_a_word(work.function)) return;
+  load(name_of(work.function));
+  if (work.function != Function::add_from_texture) return;
+  const CUdeviceptr words = span(work.src, nullptr).address();
+  if (!textures_.contains(words)) textures_[words] = new_texture(words);
 }
 
 gl::Span Arena::span(const Place& place, const gl::Owner& owner) const {
@@ -79,24 +119,69 @@ gl::Operand Arena::operand(const Work& work, const Place& place, const gl::Owner
 }
 
 op::Kernel Arena::kernel_call(const Work& work, const gl::Owner& owner) const {
-  op::Kernel call{.function = kernel_names.at(static_cast<std::size_t>(work.function)),
+  op::Kernel call{.function = name_of(work.function),
                   .grid = work.grid,
                   .block = work.block,
                   .shared_memory = work.shared,
-                  .packed = work.packed};
+                  .packed = work.packed,
+                  .context = context_of(work)};
   if (work.cluster != 0) call.attributes.cluster = work.cluster;
+  call.attributes.cooperative = work.function == Function::transform_cooperative;
   const gl::Span dst = span(work.dst, owner);
-  if (work.function == Function::add) {
-    call.args = {dst, work.value};
-  } else if (const gl::Span src = span(work.src, owner);
-             work.function == Function::transform_struct) {
-    const TransformArgs args{dst.data<std::uint8_t>(), src.data<std::uint8_t>(), work.width,
-                             work.value};
-    call.args = {gl::Argument{args}.keeping(dst, src)};
-  } else {
-    call.args = {dst, src, work.width, work.value};
+  const gl::Span src = work.function == Function::add ? dst : span(work.src, owner);
+  switch (work.function) {
+    case Function::add:
+      call.args = {dst, work.value};
+      break;
+    case Function::transform_struct:
+      call.args = {gl::Argument{
+          TransformArgs{dst.data<std::uint8_t>(), src.data<std::uint8_t>(), work.width, work.value}}
+                       .keeping(dst, src)};
+      break;
+    case Function::add_in_nested_launch:
+      call.args = {dst, src, work.value};
+      break;
+    case Function::add_long_list:
+      call.args = {dst, src, gl::Argument{counting_from(work.value)}};
+      break;
+    case Function::add_from_texture:
+      call.args = {dst, textures_.at(src.address()), work.value};
+      break;
+    case Function::add_from_tensor:
+      call.args = {gl::Argument{tensor_map(src.address())}, dst, work.value};
+      break;
+    default:
+      call.args = {dst, src, work.width, work.value};
   }
   return call;
+}
+
+// The store comes late, so a consumer that does not wait for it copies the old word.
+std::pair<op::Kernel, op::Kernel> Arena::relay(const Work& work, const gl::Owner& owner) const {
+  constexpr std::uint64_t delay_ns = 20'000;
+  const gl::Span word = span(work.src, owner);
+  return {
+      {.function = "signal_then_store", .args = {word, work.value, delay_ns}},
+      {.function = "wait_then_copy", .args = {span(work.dst, owner), word}, .programmatic = true}};
+}
+
+gl::BatchMemOp Arena::batch(const Work& work, const gl::Owner& owner) const {
+  gl::BatchMemOp batch;
+  if (work.operation == Operation::waited_write) {
+    const gl::Span counter = span({Memory::device, counters, work.value % 8 * 4}, owner);
+    batch.ops.push_back({CU_STREAM_MEM_OP_WAIT_VALUE_32, counter, 0, CU_STREAM_WAIT_VALUE_GEQ});
+  }
+  const bool wide = work.operation == Operation::write64;
+  for (unsigned i = 0; i < work.width; ++i) {
+    gl::MemOp& each = batch.ops.emplace_back();
+    each.word = span(work.dst, owner).subspan(std::size_t{wide ? 8U : 4U} * i);
+    each.value = batch_value(work, i);
+    if (wide) each.operation = CU_STREAM_MEM_OP_WRITE_VALUE_64;
+    if (work.operation != Operation::add32) continue;
+    std::memcpy(&each.operation, &raw::Batch::atomic_reduction, sizeof each.operation);
+    each.reduction_type = raw::Batch::unsigned_32;
+  }
+  return batch;
 }
 
 op::Params Arena::params(const Work& work, const gl::Owner& owner) const {
@@ -104,23 +189,23 @@ op::Params Arena::params(const Work& work, const gl::Owner& owner) const {
     case Kind::kernel:
       return kernel_call(work, owner);
     case Kind::copy:
-      return gl::Memcpy{operand(work, work.dst, owner), operand(work, work.src, owner), work.width,
-                        work.height, work.depth};
+      return gl::Memcpy{operand(work, work.dst, owner),
+                        operand(work, work.src, owner),
+                        work.width,
+                        work.height,
+                        work.depth,
+                        context_of(work)};
     case Kind::fill:
-      return gl::Memset{span(work.dst, owner), work.value,    work.element, work.width,
-                        work.height,           work.dst.pitch};
-    case Kind::write: {
-      gl::BatchMemOp batch;
-      for (unsigned i = 0; i < work.width; ++i) {
-        batch.ops.push_back(
-            {.word = span(work.dst, owner).subspan(std::size_t{4} * i), .value = work.value + i});
-      }
-      return batch;
-    }
+      return gl::Memset{span(work.dst, owner), work.value,     work.element,    work.width,
+                        work.height,           work.dst.pitch, context_of(work)};
+    case Kind::write:
+      return batch(work, owner);
     case Kind::call:
       return gl::HostCall{[work, bytes = span(work.dst, owner)] {
-        for (unsigned i = 0; i < work.width; ++i) bytes.data<std::uint8_t>()[i] += work.value;
-      }};
+                            for (unsigned i = 0; i < work.width; ++i)
+                              bytes.data<std::uint8_t>()[i] += work.value;
+                          },
+                          work.spins ? std::optional{1U} : std::nullopt};
     case Kind::record:
       return gl::EventRecord{events_[work.value % 2]};
     case Kind::wait:
@@ -149,6 +234,23 @@ std::vector<Capability> needs(const Work& work) {
   std::vector<Capability> all;
   for (const Access& access : accesses(work)) {
     for (const Capability need : memory_type(access.buffer.first).needs) all.push_back(need);
+  }
+  using enum Capability;
+  const std::pair<bool, Capability> rare[] = {
+      // NOLINT(*-avoid-c-arrays): it counts them
+      {work.context == Context::green, green_contexts},
+      {work.context == Context::second, second_context},
+      {work.kind == Kind::relay, programmatic_edges},
+      {work.function == Function::transform_cooperative, cooperative_launch},
+      {stores_a_word(work.function), gpu_code},
+      {work.function == Function::add_in_nested_launch, nested_launches},
+      {work.function == Function::add_long_list, long_arguments},
+      {work.function == Function::add_from_tensor, tensor_maps},
+      {work.operation == Operation::write64, wide_memory_operations},
+      {work.operation == Operation::add32, atomic_reductions},
+      {work.spins, host_sync_modes}};
+  for (const auto& [wanted, need] : rare) {
+    if (wanted) all.push_back(need);
   }
   if (work.cluster != 0) all.push_back(Capability::clusters);
   if (work.moved) all.push_back(Capability::moved_children);

@@ -26,6 +26,11 @@ class Arena {
   /// For work that is one node, and no child or conditional.
   [[nodiscard]] op::Params params(const Work& work, const gl::Owner& owner) const;
 
+  [[nodiscard]] std::pair<op::Kernel, op::Kernel> relay(const Work& work,
+                                                        const gl::Owner& owner) const;
+  /// Makes what only some programs need for this work. No capture may be in progress.
+  void prepare(const Work& work) const;
+
   /// Queues the copies on the stream. Nothing may be in flight, and `contents` must outlast them.
   void write(const Contents& contents, CUstream stream) const;
   /// Waits for the stream, and replaces the bytes of each buffer in `contents`.
@@ -37,6 +42,11 @@ class Arena {
                                     const gl::Owner& owner) const;
   [[nodiscard]] op::Kernel kernel_call(const Work& work, const gl::Owner& owner) const;
 
+  [[nodiscard]] gl::BatchMemOp batch(const Work& work, const gl::Owner& owner) const;
+  void load(const char* kernel_name) const;
+
+  Through through_;
+  mutable std::map<CUdeviceptr, CUtexObject> textures_;
   std::map<BufferName, Region> regions_;
   std::vector<gl::Event> events_;  ///< Two to record, then two to wait for.
 };

@@ -35,14 +35,11 @@ bool device_can_take(const Step& step) { return std::ranges::all_of(needs(step.w
 
 class Trial {
  public:
-  Trial(Through through, const Program& program, Tally& tally)
-      : model_{through}, arena_{&Arena::get(through)}, performer_{through, model_}, tally_{&tally} {
-    for (const Step& step : program) {
-      if (!well_formed(step.work) || !device_can_take(step)) continue;
-      for (const Access& access : accesses(step.work))
-        expected_[access.buffer].resize(buffer_bytes);
-    }
-  }
+  Trial(Through through, Tally& tally)
+      : model_{through},
+        arena_{&Arena::get(through)},
+        performer_{through, model_},
+        tally_{&tally} {}
 
   Trial(const Trial&) = delete;
   Trial& operator=(const Trial&) = delete;
@@ -52,8 +49,14 @@ class Trial {
     for (const Lane lane : {Lane::main, Lane::side}) gl::driver().StreamSynchronize(stream(lane));
   }
 
-  /// What an earlier program left in the buffers must not decide whether this one fails.
-  void start() {
+  void start(const Program& program) {
+    for (const Step& step : program) {
+      if (!well_formed(step.work) || !device_can_take(step)) continue;
+      arena_->prepare(step.work);
+      for (const Access& access : accesses(step.work))
+        expected_[access.buffer].resize(buffer_bytes);
+    }
+    // What an earlier program left in the buffers must not decide whether this one fails.
     arena_->write(expected_, stream(Lane::main));
     wait_for(stream(Lane::main));
   }
@@ -164,9 +167,9 @@ void Tally::operator+=(const Tally& other) {
 
 std::string first_error(Through through, const Program& program, Tally* tally) {
   Tally unwanted;
-  Trial trial{through, program, tally != nullptr ? *tally : unwanted};
+  Trial trial{through, tally != nullptr ? *tally : unwanted};
   try {
-    trial.start();
+    trial.start(program);
     for (std::size_t i = 0; i < program.size(); ++i) trial.take(program[i], i + 1);
     trial.finish();
     return "";

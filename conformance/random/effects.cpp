@@ -1,8 +1,12 @@
 #include "random/effects.hpp"
 
+#include <algorithm>
 #include <bitset>
 #include <cstring>
 #include <functional>
+
+#include "harness/descriptors.hpp"
+#include "kernels/features.hpp"
 
 namespace cts::random {
 namespace {
@@ -58,7 +62,34 @@ bool fits_copy(const Work& work, const Place& place) {
          (work.depth == 1 && place.offset % place.pitch + work.width <= place.pitch);
 }
 
+/// For a function that reads one word: how many bytes it fetches, which are aligned to that.
+unsigned fetched_bytes(Function function) {
+  return function == Function::add_from_texture  ? texture_bytes
+         : function == Function::add_from_tensor ? tensor_bytes
+                                                 : 4;
+}
+
+unsigned operand_bytes(const Work& work) { return work.operation == Operation::write64 ? 8 : 4; }
+
+bool fits_word_kernel(const Work& work) {
+  const unsigned fetched = fetched_bytes(work.function);
+  return work.grid * work.block == 1 && work.dst.offset % 4 == 0 &&
+         work.src.offset % fetched == 0 && (fetched == 4 || work.src.memory == Memory::device);
+}
+
+bool fits_context(const Work& work, const std::vector<Access>& touched) {
+  if (work.context == Context::primary) return true;
+  const bool plain_kernel =
+      work.kind == Kind::kernel && work.function <= Function::add && work.cluster == 0;
+  const auto is_shared = [](const Access& access) { return access.buffer.first == Memory::pinned; };
+  return (plain_kernel || work.kind == Kind::copy || work.kind == Kind::fill) &&
+         (work.context == Context::green || std::ranges::all_of(touched, is_shared));
+}
+
 bool fits_kernel(const Work& work) {
+  if (work.function > Function::add && work.cluster != 0) return false;
+  if (work.function == Function::transform_cooperative && work.packed) return false;
+  if (stores_a_word(work.function) && !fits_word_kernel(work)) return false;
   return gpu_can_reach(work.dst) && work.grid >= 1 && work.block >= 1 &&
          (work.cluster == 0 || work.grid % work.cluster == 0) &&
          (work.function == Function::add ? work.dst.offset % 4 == 0 : gpu_can_reach(work.src));
@@ -98,10 +129,10 @@ class Evaluation {
       case Kind::fill:
         return fill(work);
       case Kind::write:
-        for (std::size_t i = 0; i < work.width; ++i) {
-          const auto word = static_cast<std::uint32_t>(work.value + i);
-          std::memcpy(at(work, work.dst) + 4 * i, &word, sizeof word);
-        }
+        return batch(work);
+      case Kind::relay:
+        for (const Place& place : {work.src, work.dst})
+          std::memcpy(at(work, place), &work.value, 4);
         return;
       case Kind::call:
         for (unsigned i = 0; i < work.width; ++i) at(work, work.dst)[i] += work.value;
@@ -115,12 +146,32 @@ class Evaluation {
     }
   }
 
+  void batch(const Work& work) {
+    const std::size_t bytes = operand_bytes(work);
+    for (unsigned i = 0; i < work.width; ++i) {
+      std::uint8_t* const operand = at(work, work.dst) + (bytes * i);
+      std::uint64_t value = 0;
+      if (work.operation == Operation::add32) std::memcpy(&value, operand, bytes);
+      value += batch_value(work, i);
+      std::memcpy(operand, &value, bytes);
+    }
+  }
+
   void kernel(const Work& work) {
+    if (stores_a_word(work.function)) {
+      std::uint32_t word = 0;
+      std::memcpy(&word, at(work, work.src), sizeof word);
+      word +=
+          work.function == Function::add_long_list ? sum_of(counting_from(work.value)) : work.value;
+      std::memcpy(at(work, work.dst), &word, sizeof word);
+      return;
+    }
     if (work.function == Function::add) {
       add_to_word(work, work.value * work.grid * work.block);
       return;
     }
     unsigned add = work.value;
+    if (work.function == Function::transform_cooperative) add += 128;
     if (work.function == Function::transform_shared) add += work.shared / 64;
     if (work.function == Function::transform_cluster && work.cluster != 0) {
       add += 16 * (work.cluster - 1);
@@ -172,6 +223,9 @@ std::vector<Access> accesses(const Work& work) {
   switch (work.kind) {
     case Kind::kernel:
       if (work.function == Function::add) return {to(4)};
+      if (stores_a_word(work.function)) {
+        return {to(4), access_to(work, work.src, fetched_bytes(work.function), false)};
+      }
       [[fallthrough]];
     case Kind::copy:
     case Kind::staged:
@@ -179,7 +233,9 @@ std::vector<Access> accesses(const Work& work) {
     case Kind::fill:
       return {to(work.width * work.element)};
     case Kind::write:
-      return {to(work.width * 4)};
+      return {to(work.width * operand_bytes(work))};
+    case Kind::relay:
+      return {to(4), access_to(work, work.src, 4, true)};
     case Kind::call:
       return {to(work.width)};
     case Kind::conditional:
@@ -231,6 +287,8 @@ bool well_formed(const Work& work) {
   const bool in_place = work.kind == Kind::kernel && work.dst == work.src;
   if (touched.size() == 2 && !in_place && conflict({touched[0]}, {touched[1]})) return false;
 
+  if (!fits_context(work, touched)) return false;
+
   const Place& dst = work.dst;
   switch (work.kind) {
     case Kind::kernel:
@@ -245,7 +303,11 @@ bool well_formed(const Work& work) {
                   : dst.pitch >= work.width * work.element && dst.pitch % work.element == 0);
     case Kind::write:
       return gpu_can_reach(dst) && dst.memory != Memory::managed && dst.memory != Memory::pool &&
-             dst.offset % 4 == 0;
+             dst.offset % operand_bytes(work) == 0 &&
+             (work.operation != Operation::add32 || dst.memory == Memory::device);
+    case Kind::relay:
+      return gpu_can_reach(dst) && gpu_can_reach(work.src) &&
+             (dst.offset | work.src.offset) % 4 == 0;
     case Kind::call:
       return gl::is_host(dst.memory);
     case Kind::staged:

@@ -38,6 +38,16 @@ struct Access {
   bool writes = false;
 };
 
+[[nodiscard]] inline bool stores_a_word(Function function) {
+  return function >= Function::add_in_nested_launch;
+}
+
+/// The value of one operation of a batch. A wide one has it in both halves.
+[[nodiscard]] inline std::uint64_t batch_value(const Work& work, unsigned index) {
+  const std::uint64_t value = work.value + index;
+  return work.operation == Operation::write64 ? value * 0x1'0000'0001 : value;
+}
+
 /// The destination first. Work of several rows counts the gaps between them too.
 [[nodiscard]] std::vector<Access> accesses(const Work& work);
 /// With those of the nodes inside it.

@@ -48,7 +48,16 @@ bool uses(const Work& work, Memory memory) {
   return work.dst.memory == memory || work.src.memory == memory;
 }
 
+bool is_cooperative(const Work& work) { return work.function == Function::transform_cooperative; }
+
+/// What no step changes about a node.
+bool same_nature(const Work& a, const Work& b) {
+  return a.kind == b.kind && a.context == b.context && is_cooperative(a) == is_cooperative(b);
+}
+
 bool unfit_for_branch(const Work& work) {
+  if (work.context != Context::primary || work.function == Function::add_in_nested_launch)
+    return true;
   if (work.kind == Kind::copy) {
     return uses(work, Memory::pageable) || uses(work, Memory::array) || uses(work, Memory::managed);
   }
@@ -59,7 +68,7 @@ bool unfit_for_branch(const Work& work) {
 bool all_pairs(const Level& a, const Level& b,
                const std::function<bool(const Node&, const Node&)>& test) {
   return std::ranges::equal(a, b, [&](const Node& x, const Node& y) {
-    return x.name == y.name && x.work.kind == y.work.kind && x.after == y.after && test(x, y) &&
+    return x.name == y.name && same_nature(x.work, y.work) && x.after == y.after && test(x, y) &&
            std::ranges::equal(x.bodies, y.bodies, [&](const Level& p, const Level& q) {
              return all_pairs(p, q, test);
            });
@@ -77,14 +86,18 @@ bool is_promised(const Work& from, const Work& to) {
   const bool same_memory = from.dst.memory == to.dst.memory && from.src.memory == to.src.memory;
   switch (from.kind) {
     case Kind::kernel:
-      return from.cluster == to.cluster;
+      return from.cluster == to.cluster &&
+             (to.function != Function::add_in_nested_launch || from.function == to.function);
+    case Kind::call:
+      return from.spins == to.spins;
     case Kind::copy:
       return same_memory && from.unified == to.unified && !uses(to, Memory::array) &&
              from.height * from.depth * to.height * to.depth == 1;
     case Kind::fill:
     case Kind::write:
       return same_memory && from.width == to.width && from.height == to.height &&
-             from.element == to.element && from.dst.pitch == to.dst.pitch;
+             from.element == to.element && from.dst.pitch == to.dst.pitch &&
+             from.operation == to.operation && to.operation != Operation::add32;
     default:
       return true;
   }
@@ -185,7 +198,9 @@ void for_each_node(const Level& top,
   visit_level(top, in, visit);
 }
 
-std::size_t driver_nodes(const Node& node) { return node.work.kind == Kind::staged ? 4 : 1; }
+std::size_t driver_nodes(const Node& node) {
+  return node.work.kind == Kind::staged ? 4 : node.work.kind == Kind::relay ? 2 : 1;
+}
 
 std::size_t total_nodes(const Level& level) {
   std::size_t total = 0;
@@ -275,7 +290,7 @@ bool Model::allows_edit(const Step& step, const GraphModel& graph) const {
   const auto can_cut = [&] { return !holds(graph.nodes, Kind::staged); };
   switch (step.verb) {
     case Verb::edit:
-      return node.work.kind == step.work.kind && node.work.kind != Kind::empty &&
+      return same_nature(node.work, step.work) && node.work.kind != Kind::empty &&
              (node.work.kind != Kind::child || can_cut()) &&
              (!bare() || node.work.cluster == step.work.cluster) && can_hold(step, graph.nodes);
     case Verb::remove:  // A condition that has lost its node makes instantiation fail.
@@ -305,10 +320,12 @@ Verdict Model::judge_node_update(const Step& step, const ExecModel& exec,
   if (step.verb != Verb::set) {
     // A disabled memset breaks the order: see docs/driver-defects.md.
     if (bare() && kind == Kind::fill) return Verdict::illegal;
+    if (is_cooperative(node->work))
+      return Verdict::illegal;  // That faults the device: see there too.
     return kind == Kind::kernel || kind == Kind::copy || kind == Kind::fill ? at_best
                                                                             : Verdict::illegal;
   }
-  if (kind != step.work.kind || kind == Kind::empty || !can_hold(step, exec.nodes) ||
+  if (!same_nature(node->work, step.work) || kind == Kind::empty || !can_hold(step, exec.nodes) ||
       (bare() && node->work.cluster != step.work.cluster)) {
     return Verdict::illegal;
   }

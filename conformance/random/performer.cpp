@@ -107,6 +107,7 @@ NodeHandle Performer::add(const Site& site, const op::Params& params, const Node
 
 // With the bodies that the model's node has, if it has any.
 Performer::Placed Performer::add(const Site& site, const Node& node, const NodeHandles& after) {
+  if (node.work.kind == Kind::relay) return add_relay(site, node, after);
   if (node.work.kind == Kind::staged) return add_staged(site, node, after);
   if (node.work.kind == Kind::conditional) return add_conditional(site, node, after);
   if (node.work.kind != Kind::child) {
@@ -119,6 +120,13 @@ Performer::Placed Performer::add(const Site& site, const Node& node, const NodeH
   Definition child{subject_->new_graph()};
   child.nodes = record({{child.graph}}, node.bodies[0]);
   return add_child(site, child, holds(node.bodies[0], Kind::staged), after);
+}
+
+Performer::Placed Performer::add_relay(const Site& site, const Node& node,
+                                       const NodeHandles& after) {
+  const auto [producer, consumer] = arena_->relay(node.work, lease(node.given));
+  const NodeHandle first = add(site, producer, after);
+  return {first, add(site, consumer, {first})};
 }
 
 Performer::Placed Performer::add_staged(const Site& site, const Node& node,
@@ -181,6 +189,7 @@ Performer::Placement Performer::find_in_copy(const GraphHandle& copy, const Plac
   for (const auto& [name, original] : originals) {
     const NodeHandle node = subject_->find(copy, original.first);
     Placed& placed = found[name] = {node, node};
+    if (original.last != original.first) placed.last = subject_->find(copy, original.last);
     if (!original.bodies.empty()) placed.bodies = {find_in_child(node, original.bodies[0])};
   }
   return found;
@@ -241,7 +250,7 @@ bool Performer::set_only_value(const Step& step, const Node& old, const NodeHand
   Work same_but_value = step.work;
   same_but_value.value = old.work.value;
   if (through_ != Through::library || old.work.kind != Kind::kernel || same_but_value != old.work ||
-      old.work.function == Function::transform_struct) {
+      old.work.function == Function::transform_struct || stores_a_word(old.work.function)) {
     return false;
   }
   leases_[model_->now()] = leases_[old.given];
@@ -260,17 +269,23 @@ void Performer::replace(const Step& step, Placed& placed) {
                                               : model_->graphs().at(step.graph).nodes;
   const Node& old = *find_node(nodes, step.in, step.node);
   if (set_only_value(step, old, placed.first)) return;
+  const auto give = [&](const NodeHandle& node, const op::Params& params) {
+    step.verb == Verb::set ? subject_->update_node(execs_.at(step.exec), node, params)
+                           : subject_->set(node, params);
+  };
+  if (step.work.kind == Kind::relay) {
+    const auto [producer, consumer] = arena_->relay(step.work, lease(model_->now()));
+    give(placed.first, producer);
+    give(placed.last, consumer);
+    return;
+  }
   op::Params params = params_for(step.work, model_->now());
   if (auto* copy = std::get_if<gl::Memcpy>(&params);
       copy != nullptr && !old.work.unified && !step.work.unified) {
     copy->dst.tag = copy->src.tag = gl::Tag::automatic;
   }
-  if (step.verb == Verb::set) {
-    subject_->update_node(execs_.at(step.exec), placed.first, params);
-    return;
-  }
-  subject_->set(placed.first, params);
-  if (step.work.kind == Kind::child) {
+  give(placed.first, params);
+  if (step.verb == Verb::edit && step.work.kind == Kind::child) {
     placed.bodies = {find_in_child(placed.first, graphs_.at(step.work.graph).nodes)};
   }
 }
@@ -290,6 +305,7 @@ void Performer::change(const Step& step) {
   Placed& placed = nodes->at(step.node);
   switch (step.verb) {
     case Verb::remove:
+      if (placed.last != placed.first) subject_->remove(placed.last);
       subject_->remove(placed.first);
       nodes->erase(step.node);
       break;

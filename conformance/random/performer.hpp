@@ -59,6 +59,7 @@ class Performer {
 
   NodeHandle add(const Site& site, const op::Params& params, const NodeHandles& after);
   Placed add(const Site& site, const Node& node, const NodeHandles& after);
+  Placed add_relay(const Site& site, const Node& node, const NodeHandles& after);
   Placed add_staged(const Site& site, const Node& node, const NodeHandles& after);
   Placed add_conditional(const Site& site, const Node& node, const NodeHandles& after);
   Placed add_child(const Site& site, const Definition& child, bool moved, const NodeHandles& after);

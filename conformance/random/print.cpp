@@ -25,14 +25,24 @@ std::string text(Verb verb) {
 }
 
 std::string text(Kind kind) {
-  return enumerator("Kind", kind,
-                    "empty kernel copy fill write call record wait staged child conditional ");
+  return enumerator(
+      "Kind", kind,
+      "empty kernel copy fill write call record wait relay staged child conditional ");
 }
 
 std::string text(Function function) {
   return enumerator("Function", function,
                     "transform transform_inverted transform_struct transform_shared "
-                    "transform_cluster add ");
+                    "transform_cluster add transform_cooperative add_in_nested_launch "
+                    "add_long_list add_from_texture add_from_tensor ");
+}
+
+std::string text(Operation operation) {
+  return enumerator("Operation", operation, "write32 write64 add32 waited_write ");
+}
+
+std::string text(Context context) {
+  return enumerator("Context", context, "primary green second ");
 }
 
 std::string text(Path path) {
@@ -86,6 +96,9 @@ std::vector<std::string> fields_of(const Work& work) {
   GRAPHLET_FIELD(work, packed);
   GRAPHLET_FIELD(work, unified);
   GRAPHLET_FIELD(work, coordinates);
+  GRAPHLET_FIELD(work, context);
+  GRAPHLET_FIELD(work, operation);
+  GRAPHLET_FIELD(work, spins);
   GRAPHLET_FIELD(work, graph);
   GRAPHLET_FIELD(work, moved);
   GRAPHLET_FIELD(work, branching);

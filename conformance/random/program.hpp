@@ -31,19 +31,20 @@ struct Place {
 
 enum class Kind : std::uint8_t {
   empty,
-  kernel,       ///< Runs `function` on `width` bytes, with `value`.
-  copy,         ///< `depth` slices of `height` rows of `width` bytes.
-  fill,         ///< `height` rows of `width` elements.
-  write,        ///< A batch that writes `width` words, counting up from `value`.
-  call,         ///< A host function that adds `value` to `width` bytes.
-  record,       ///< Of event number `value`.
-  wait,         ///< For event number `value`, which no node records.
-  staged,       ///< Four nodes: allocate, copy `src` in, copy out to `dst`, free.
-  child,        ///< Runs `graph`.
+  kernel,  ///< Runs `function` on `width` bytes, with `value`.
+  copy,    ///< `depth` slices of `height` rows of `width` bytes.
+  fill,    ///< `height` rows of `width` elements.
+  write,   ///< A batch of `width` operations, whose values count up from `value`.
+  call,    ///< A host function that adds `value` to `width` bytes.
+  record,  ///< Of event number `value`.
+  wait,    ///< For event number `value`, which no node records.
+  relay,   ///< Two kernels on a programmatic edge: `value` to the word at `src`, and on to `dst`.
+  staged,  ///< Four nodes: allocate, copy `src` in, copy out to `dst`, free.
+  child,   ///< Runs `graph`.
   conditional,  ///< Its condition starts as `value`. A while loop counts down the word at `dst`.
 };
 
-/// The kernels of kernels.cu that programs use.
+/// The kernels that programs use.
 enum class Function : std::uint8_t {
   transform,
   transform_inverted,
@@ -51,7 +52,23 @@ enum class Function : std::uint8_t {
   transform_shared,
   transform_cluster,
   add,
+  transform_cooperative,
+  // One thread stores a word, made from that at `src` and from `value`.
+  add_in_nested_launch,
+  add_long_list,
+  add_from_texture,
+  add_from_tensor,
 };
+
+enum class Operation : std::uint8_t {
+  write32,
+  write64,
+  add32,         ///< An atomic reduction.
+  waited_write,  ///< As write32, after a wait that a counter always passes.
+};
+
+/// Where a kernel, a copy or a memset runs.
+enum class Context : std::uint8_t { primary, green, second };
 
 /// What one node does.
 struct Work {
@@ -73,6 +90,10 @@ struct Work {
 
   bool unified = false;      ///< A copy does not say what memory its operands are.
   bool coordinates = false;  ///< A copy gives its offsets as x and y, not in its pointers.
+
+  Context context = Context::primary;
+  Operation operation = Operation::write32;
+  bool spins = false;  ///< The thread of a host function waits by spinning.
 
   int graph = 0;
   bool moved = false;

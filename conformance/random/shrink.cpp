@@ -59,6 +59,10 @@ constexpr Simplification simplifications[] = {
     [](Step& step) { step.work.dst.memory = Memory::device; },
     [](Step& step) { step.work.src.memory = Memory::device; },
     [](Step& step) { step.work.grid = step.work.block = 1; },
+    [](Step& step) { step.work.context = Context::primary; },
+    [](Step& step) { step.work.operation = Operation::write32; },
+    [](Step& step) { step.work.spins = false; },
+    [](Step& step) { step.work.function = Function::transform; },
     [](Step& step) { step.work = {}; },
 };
 

@@ -2,7 +2,17 @@
 
 #include <array>
 
+#include "harness/descriptors.hpp"
+
 namespace cts::random {
+
+/// A rare feature, as a change to common work of any kind that can have it.
+struct Rarity {
+  void (*apply)(Work& work);
+  Kind kind;      ///< One of those kinds,
+  Memory memory;  ///< and memory that it can use.
+};
+
 namespace {
 
 constexpr int attempts = 20;
@@ -24,6 +34,43 @@ constexpr std::array kind_odds{
     KindOdds{Kind::record, 8, 1},       KindOdds{Kind::wait, 8, 1},   KindOdds{Kind::staged, 4, 2},
     KindOdds{Kind::conditional, 20, 3}, KindOdds{Kind::child, 30, 3}};
 
+template <Context Other>
+void run_in(Work& work) {
+  if (work.kind >= Kind::kernel && work.kind <= Kind::fill) work.context = Other;
+}
+
+template <Function Rare, unsigned Alignment = 4>
+void call(Work& work) {
+  if (work.kind != Kind::kernel || work.function == Function::add) return;
+  work.function = Rare;
+  work.cluster = 0;
+  work.packed = work.packed && stores_a_word(Rare);
+  if (!stores_a_word(Rare)) return;
+  work.grid = work.block = 1;
+  work.dst.offset -= work.dst.offset % 4;
+  work.src.offset -= work.src.offset % Alignment;
+}
+
+template <Operation Rare>
+void operate(Work& work) {
+  if (work.kind == Kind::write) work.operation = Rare;
+}
+
+constexpr std::array rarities{
+    Rarity{run_in<Context::green>, Kind::kernel, Memory::device},
+    Rarity{run_in<Context::green>, Kind::copy, Memory::pinned},
+    Rarity{run_in<Context::second>, Kind::kernel, Memory::pinned},
+    Rarity{call<Function::transform_cooperative>, Kind::kernel, Memory::device},
+    Rarity{call<Function::add_in_nested_launch>, Kind::kernel, Memory::device},
+    Rarity{call<Function::add_long_list>, Kind::kernel, Memory::device},
+    Rarity{call<Function::add_from_texture, texture_bytes>, Kind::kernel, Memory::device},
+    Rarity{call<Function::add_from_tensor, tensor_bytes>, Kind::kernel, Memory::device},
+    Rarity{operate<Operation::write64>, Kind::write, Memory::device},
+    Rarity{operate<Operation::add32>, Kind::write, Memory::device},
+    Rarity{operate<Operation::waited_write>, Kind::write, Memory::device},
+    Rarity{[](Work& work) { work.spins = work.kind == Kind::call; }, Kind::call, Memory::pinned},
+    Rarity{[](Work& /*work*/) {}, Kind::relay, Memory::device}};
+
 }  // namespace
 
 WorkGenerator::WorkGenerator(Rng& rng) : rng_{&rng} {
@@ -38,6 +85,12 @@ WorkGenerator::WorkGenerator(Rng& rng) : rng_{&rng} {
     kinds_.insert(kinds_.end(), odds.weight, odds.kind);
     if (odds.kind == Kind::call) buffers_.emplace_back(Memory::pinned, 0);
   }
+  for (unsigned count = rng.percent(30) ? rng.between(1, 3) : 0; count > 0; --count) {
+    const Rarity& rarity = rarities.at(rng.below(rarities.size()));
+    rarities_.push_back(&rarity);
+    kinds_.insert(kinds_.end(), 4, rarity.kind);
+    buffers_.emplace_back(rarity.memory, 0);
+  }
 }
 
 Place WorkGenerator::place(const Work& work, unsigned alignment) {
@@ -50,6 +103,14 @@ Place WorkGenerator::place(const Work& work, unsigned alignment) {
 }
 
 Work WorkGenerator::draw(Kind kind) {
+  Work work = draw_common(kind);
+  for (const Rarity* rarity : rarities_) {
+    if (rng_->percent(50)) rarity->apply(work);
+  }
+  return work;
+}
+
+Work WorkGenerator::draw_common(Kind kind) {
   Rng& rng = *rng_;
   Work work{.kind = kind};
   switch (kind) {
@@ -86,6 +147,11 @@ Work WorkGenerator::draw(Kind kind) {
       work.width = rng.between(1, 3);
       work.value = rng.any();
       work.dst = place(work, 4);
+      break;
+    case Kind::relay:
+      work.value = rng.any();
+      work.dst = place(work, 4);
+      work.src = place(work, 4);
       break;
     case Kind::staged:
       work.src = place(work, 1);
@@ -146,6 +212,8 @@ void WorkGenerator::mix(Work& work, const Work& other) {
     case 6:
       work.packed = other.packed;
       work.coordinates = other.coordinates;
+      work.operation = other.operation;
+      work.spins = other.spins;
       break;
     case 7:
       if (rng_->percent(30)) work = other;

@@ -9,6 +9,8 @@
 
 namespace cts::random {
 
+struct Rarity;
+
 class WorkGenerator {
  public:
   explicit WorkGenerator(Rng& rng);
@@ -20,12 +22,14 @@ class WorkGenerator {
 
  private:
   Work draw(Kind kind);
+  Work draw_common(Kind kind);
   Place place(const Work& work, unsigned alignment);
   void mix(Work& work, const Work& other);
 
   Rng* rng_;
   std::vector<BufferName> buffers_;
   std::vector<Kind> kinds_;
+  std::vector<const Rarity*> rarities_;
 };
 
 }  // namespace cts::random

@@ -4,40 +4,20 @@
 #include <array>
 #include <cstring>
 #include <map>
+#include <optional>
 
-#include "fixture.hpp"
+#include "green_context.hpp"
 #include "layer.hpp"
 
 namespace unit {
 namespace {
 
-template <class... Arguments>
-void call(const char* name, int version, Arguments... arguments) {
-  void* const entry = gl::find_entry_point(gl::driver(), name, version, name);
-  gl::check(reinterpret_cast<CUresult (*)(Arguments...)>(entry)(arguments...), name);
-}
-
 class GreenContexts : public Fixture {
  protected:
   void SetUp() override {
     if (on_reference()) GTEST_SKIP() << "the reference driver has one context";
-    CUdevResource all{};
-    CUdevResource part{};
-    unsigned parts = 1;
-    CUdevResourceDesc description = nullptr;
-    call("cuDeviceGetDevResource", 12040, device.handle(), &all, CU_DEV_RESOURCE_TYPE_SM);
-    call("cuDevSmResourceSplitByCount", 12040, &part, &parts, &all, nullptr, 0U, 16U);
-    call("cuDevResourceGenerateDesc", 12040, &description, &part, 1U);
-    call("cuGreenCtxCreate", 12040, &green_, description, device.handle(),
-         unsigned{CU_GREEN_CTX_DEFAULT_STREAM});
-    call("cuGreenCtxStreamCreate", 12050, &raw_stream, green_, unsigned{CU_STREAM_NON_BLOCKING}, 0);
-    call("cuCtxFromGreenCtx", 12040, &context, green_);
-  }
-  void TearDown() override {
-    if (green_ == nullptr) return;
-    static_cast<void>(live_objects());
-    gl::driver().StreamDestroy(raw_stream);
-    call("cuGreenCtxDestroy", 12040, green_);
+    raw_stream = green_.emplace(device).stream;
+    context = green_->context;
   }
 
   /// A memset, a kernel and a copy, of which the first is a raw call.
@@ -70,7 +50,7 @@ class GreenContexts : public Fixture {
   CUcontext context = nullptr;
 
  private:
-  CUgreenCtx green_ = nullptr;
+  std::optional<GreenContext> green_;
 };
 
 TEST_F(GreenContexts, EveryNodeKeepsItsContextAtAnyDepth) {
@@ -94,6 +74,15 @@ TEST_F(GreenContexts, EveryNodeKeepsItsContextAtAnyDepth) {
     gl::capture_into(c.add(gl::Conditional{c.condition(1)}).params().branches[0], stream, scope);
   });
   edit_and_update(branching, branching.nodes<gl::Conditional>()[0].params().branches[0]);
+}
+
+TEST_F(GreenContexts, RawWorkOnAForkKeepsItsContextInAnExistingGraph) {
+  const gl::Graph graph{device};
+  gl::capture_into(graph, stream, [&](gl::Capture& c) {
+    gl::Capture side = c.fork(gl::Stream::borrow(device, raw_stream));
+    record(side);
+  });
+  edit_and_update(graph, graph);
 }
 
 TEST_F(GreenContexts, AForkIsJoinedAndALoopRuns) {

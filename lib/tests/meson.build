@@ -14,6 +14,7 @@ library_tests = executable(
   'failing_resources_test.cpp',
   'fixture.cpp',
   'growth_test.cpp',
+  'guessed_contexts_test.cpp',
   'kept_fields_test.cpp',
   'layer.cpp',
   'lifetimes_test.cpp',

@@ -237,5 +237,33 @@ TEST_F(FailingLaw, AMemsetThatCannotStayDisabledStopsTheLaunches) {
   EXPECT_EQ(run(executable, out), Words{0});
 }
 
+using TallWork = Fixture;
+
+// See docs/driver-defects.md. Nothing is launched, so any driver can play the one that hangs.
+TEST_F(TallWork, IsRefusedInABranchWhereItWouldHangTheDriver) {
+  const Layer layer{[](gl::Driver& table) { table.version = 13010; }};
+  const gl::Buffer from{device, 1 << 18};
+  const gl::Buffer to{device, 1 << 18};
+  const auto in_branch = [&](const gl::Params& work) {
+    const gl::Graph child{device};
+    child.add(work);
+    static_cast<void>(child.instantiate());
+    const gl::Graph graph{device};
+    graph.add(gl::Conditional{graph.condition(1)}).params().branches[0].add(gl::Child{child});
+    return graph.instantiate();
+  };
+  for (const gl::Params& tall :
+       std::vector<gl::Params>{gl::Memcpy{to, from, 3, 65536}, gl::Memcpy{to, from, 4, 1, 65536},
+                               gl::Memset{.dst = to, .width = 3, .height = 65536, .pitch = 4}}) {
+    EXPECT_ERROR(NOT_SUPPORTED, "Split it into several nodes", in_branch(tall));
+  }
+  for (const gl::Params& fit :
+       std::vector<gl::Params>{gl::Memcpy{to, from, 3, 65535}, gl::Memcpy{to, from, 4, 65536},
+                               gl::Memcpy{to, from, 4, 1, 65535},
+                               gl::Memset{.dst = to, .width = 3, .height = 65535, .pitch = 4}}) {
+    EXPECT_NO_THROW(in_branch(fit));
+  }
+}
+
 }  // namespace
 }  // namespace unit

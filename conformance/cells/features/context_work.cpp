@@ -1,6 +1,5 @@
 // Kernels, copies and memsets in a green context and in a second one, and graphs that mix contexts.
 #include "cells/features/feature.hpp"
-#include "kernels/features.hpp"
 
 namespace cts::features {
 namespace {
@@ -15,9 +14,11 @@ void add_there(CUstream stream, const Operands& x) {
 /// The sum is stored only if a wide grid stayed on the green context's multiprocessors. By cuda.h,
 /// it may use two more once any module with dynamic parallelism has been loaded.
 void add_within_partition(CUstream stream, const Operands& x) {
-  launch_from(feature_image(), "mark_multiprocessors", stream, {x.scratch}, 1024);
-  launch_from(feature_image(), "add_if_within", stream,
-              {x.dst, x.src, x.value, x.scratch, other_context(Kind::green).multiprocessors + 2});
+  raw::Kernel mark{"mark_multiprocessors", {x.scratch}};
+  mark.grid.x = 1024;
+  issue_there(mark, stream);
+  const unsigned most = other_context(Kind::green).multiprocessors + 2;
+  issue_there({"add_if_within", {x.dst, x.src, x.value, x.scratch, most}}, stream);
 }
 
 void copy_there(CUstream stream, const Operands& x) { CU_OK(MemcpyAsync(x.dst, x.src, 4, stream)); }

@@ -1,7 +1,6 @@
 #include "cells/features/feature.hpp"
 
 #include <algorithm>
-#include <map>
 #include <random>
 
 #include "harness/code.hpp"
@@ -126,23 +125,6 @@ void issue_there(raw::Kernel kernel, CUstream stream) {
   }
   kernel.context_free = true;
   raw::issue(kernel, stream);
-}
-
-void launch_from(const void* image, const char* kernel, CUstream stream,
-                 const std::vector<raw::Argument>& arguments, unsigned blocks) {
-  static std::map<const void*, CUlibrary> loaded;
-  CUlibrary& library = loaded[image];
-  if (library == nullptr) {
-    create_for_process(
-        [&] { CU_OK(LibraryLoadData(&library, image, nullptr, nullptr, 0, nullptr, nullptr, 0)); });
-  }
-  CUkernel found{};
-  CU_OK(LibraryGetKernel(&found, library, kernel));
-  std::vector<void*> list;
-  list.reserve(arguments.size());
-  for (const raw::Argument& each : arguments) list.push_back(const_cast<char*>(each.bytes.data()));
-  CU_OK(LaunchKernel(reinterpret_cast<CUfunction>(found), blocks, 1, 1, 1, 1, 1, 0, stream,
-                     list.data(), nullptr));
 }
 
 }  // namespace cts::features

@@ -87,8 +87,4 @@ void issue_sum(CUstream stream, const Operands& operands, CUdeviceptr through);
 /// Launches one of the suite's kernels in the stream's context, whichever that is.
 void issue_there(raw::Kernel kernel, CUstream stream);
 
-/// Launches one of the kernels of kernels/features.hpp, in the stream's context.
-void launch_from(const void* image, const char* kernel, CUstream stream,
-                 const std::vector<raw::Argument>& arguments, unsigned blocks = 1);
-
 }  // namespace cts::features

@@ -1,7 +1,6 @@
 // The rarer ways to launch a kernel, and the rarer kinds of argument.
-#include <numeric>
-
 #include "cells/features/feature.hpp"
+#include "harness/descriptors.hpp"
 #include "kernels/features.hpp"
 
 namespace cts::features {
@@ -71,54 +70,35 @@ constexpr Model first_byte_if_cooperative = [](auto dst, auto src, auto value) {
 };
 
 void launch_from_a_kernel(CUstream stream, const Operands& x) {
-  launch_from(nested_launch_image(), "add_in_nested_launch", stream, {x.dst, x.src, x.value});
-}
-
-LongList counting_from(std::uint32_t value) {
-  LongList list{};
-  std::iota(std::begin(list.words), std::end(list.words), value);
-  return list;
+  issue_there({"add_in_nested_launch", {x.dst, x.src, x.value}}, stream);
 }
 
 void pass_long_list(CUstream stream, const Operands& x) {
   const LongList list = counting_from(x.value);
-  launch_from(feature_image(), "add_long_list", stream,
-              {x.dst, x.src, raw::Argument{std::as_bytes(std::span{list.words})}});
+  issue_there(
+      {"add_long_list", {x.dst, x.src, raw::Argument{std::as_bytes(std::span{list.words})}}},
+      stream);
 }
 
 constexpr Model sum_with_list = [](auto, auto src, auto value) {
-  const LongList list = counting_from(value);
-  std::uint32_t mixed = 0;
-  for (const std::uint32_t word : list.words) mixed = (mixed * 31) + word;
-  return src + mixed;
+  return src + sum_of(counting_from(value));
 };
 
 std::uint64_t make_texture(const Operands& x) {
-  CUDA_RESOURCE_DESC resource{.resType = CU_RESOURCE_TYPE_LINEAR};
-  resource.res.linear = {x.src, CU_AD_FORMAT_UNSIGNED_INT32, 1, 512};
-  const CUDA_TEXTURE_DESC sampling{.flags = CU_TRSF_READ_AS_INTEGER};
-  CUtexObject texture{};
-  FEATURE_OK(TexObjectCreate(&texture, &resource, &sampling, nullptr));
+  const CUtexObject texture = new_texture(x.src);
   after_cell([texture] { FEATURE_OK(TexObjectDestroy(texture)); });
   return texture;
 }
 
 void read_texture(CUstream stream, const Operands& x) {
-  launch_from(feature_image(), "add_from_texture", stream, {x.dst, x.handle, x.value});
+  issue_there({"add_from_texture", {x.dst, x.handle, x.value}}, stream);
 }
 
 void read_tensor(CUstream stream, const Operands& x) {
-  alignas(128) CUtensorMap map{};
-  const cuuint64_t words = 4;
-  const cuuint64_t row_bytes = 16;
-  const cuuint32_t box = 4;
-  const cuuint32_t step = 1;
-  FEATURE_OK(TensorMapEncodeTiled(
-      &map, CU_TENSOR_MAP_DATA_TYPE_UINT32, 1, reinterpret_cast<void*>(x.src), &words, &row_bytes,
-      &box, &step, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_NONE,
-      CU_TENSOR_MAP_L2_PROMOTION_NONE, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE));
-  launch_from(feature_image(), "add_from_tensor", stream,
-              {raw::Argument{std::as_bytes(std::span{&map, 1})}, x.dst, x.value});
+  const CUtensorMap map = tensor_map(x.src);
+  issue_there(
+      {"add_from_tensor", {raw::Argument{std::as_bytes(std::span{&map, 1})}, x.dst, x.value}},
+      stream);
 }
 
 }  // namespace

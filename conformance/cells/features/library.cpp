@@ -1,4 +1,6 @@
 // Each rare feature as foreign work in the library, which must lose nothing of it.
+#include <gmock/gmock.h>
+
 #include "cells/driver/fixture.hpp"
 #include "cells/features/feature.hpp"
 #include "cells/features/read_back.hpp"
@@ -96,8 +98,22 @@ CELL(foreign, feature_edit,
   gl::Executable exec = old.graph.instantiate();
   const Recorded next = cell[recording].value({stage, second});
   const std::vector<gl::Node> partners = next.work.nodes();
+  // Nothing in such a graph names its context, so the library must ask for that.
+  const bool must_be_named = gl::driver().GraphNodeGetParams == nullptr &&
+                             cell[recording].name == "adopted" &&
+                             cell[feature_axis()].context == OtherContext::Kind::green &&
+                             old.work.nodes<gl::Kernel>().empty();
   std::size_t at = 0;
-  for (const gl::Node& node : old.work.nodes()) node.replace(partners.at(at++).params());
+  for (const gl::Node& node : old.work.nodes()) {
+    gl::Params params = partners.at(at++).params();
+    if (must_be_named) {
+      EXPECT_THAT([&] { node.replace(params); },
+                  testing::ThrowsMessage<gl::Error>(testing::HasSubstr("green context")));
+      if (auto* const copy = std::get_if<gl::Memcpy>(&params)) copy->context = stage.context();
+      if (auto* const fill = std::get_if<gl::Memset>(&params)) fill->context = stage.context();
+    }
+    node.replace(params);
+  }
 
   const gl::Route route =
       cell[feature_axis()].may_be_fixed ? gl::Route::cheapest : gl::Route::in_place;

@@ -130,6 +130,41 @@ CELL(driver, feature_update_refuses,
   EXPECT_TRUE(home.does(second, exec));
 }
 
+const Axis<Named<std::string_view>> moved_node{
+    "node", {{"copy", "green_copy"}, {"memset", "green_memset"}}};
+const Axis<Named<bool>> from_green{"from", {{"primary", false}, {"green", true}}};
+const Axis<Named<bool>> by_typed_call{"call", {{"typed", true}, {"generic", false}}};
+
+// The typed setters name no context, and so mean the current one.
+CELL(driver, edit_across_contexts,
+     matrix(moved_node, from_green, by_typed_call)
+         .needs(Capability::green_contexts)
+         .open(always(), "cuda.h does not say whether an edit can move a node to another context")
+         .own_process(moved_node.is("copy") && from_green.is("green"))
+         .checks(rule::edit_names_the_context)) {
+  Feature feature = at_home(cell[moved_node].value);
+  if (cell[from_green].value) feature.context = OtherContext::Kind::green;
+  const Stage stage{feature};
+  const raw::Graph graph = stage.capture(first);
+  const raw::Graph next = stage.capture(second);
+  CUgraphNode node = raw::nodes_of(graph).at(0);
+  CUcontext to = feature.context ? raw::context() : other_context(OtherContext::Kind::green).handle;
+  CUgraphNodeParams params = params_of(raw::nodes_of(next).at(0), to);
+
+  const auto set = [&] {
+    if (!cell[by_typed_call].value) return raw::cu().GraphNodeSetParams(node, &params);
+    const CurrentContext scope{to};
+    if (params.type == CU_GRAPH_NODE_TYPE_MEMCPY) {
+      return raw::cu().GraphMemcpyNodeSetParams(node, &params.memcpy.copyParams);
+    }
+    const auto& [dst, pitch, value, element, width, height, context] = params.memset;
+    const CUDA_MEMSET_NODE_PARAMS fill{dst, pitch, value, element, width, height};
+    return raw::cu().GraphMemsetNodeSetParams(node, &fill);
+  };
+  const Side side = raw::judge(cell, set()) ? second : first;
+  EXPECT_TRUE(stage.does(side, raw::instantiate(graph)));
+}
+
 CELL(driver, first_graph_after_update,
      matrix()
          .needs(Capability::memory_pools)

@@ -1,6 +1,4 @@
 // The rarer stream calls.
-#include <cstring>
-
 #include "cells/features/feature.hpp"
 
 namespace cts::features {
@@ -35,15 +33,7 @@ enum Reduction : std::uint32_t { add = 0, bit_and = 5, bit_or = 6 };
 
 template <Reduction Operation>
 void reduce(CUstream stream, const Operands& x) {
-  constexpr std::uint32_t atomic_reduction = 8;
-  constexpr std::uint32_t unsigned_32 = 14;
-  const struct {
-    std::uint32_t operation, flags, reduction, type;
-    std::uint64_t address, value;
-  } fields{atomic_reduction, 0, Operation, unsigned_32, x.dst, x.value * 0x01010101U};
-  CUstreamBatchMemOpParams operation;
-  std::memset(&operation, 0, sizeof operation);
-  std::memcpy(&operation, &fields, sizeof fields);
+  auto operation = raw::Batch::reduce32(x.dst, x.value * 0x01010101U, Operation);
   CU_OK(StreamBatchMemOp(stream, 1, &operation, 0));
 }
 

@@ -235,7 +235,10 @@ class SuiteRun : public Observer {
                               : spread_first(cells, Patience::failures_before_a_pass);
     jobs_ = options_->jobs != 0 ? options_->jobs : default_jobs(results_.driver, cells.size());
     const bool side_by_side = options_->jobs == 0 && results_.driver.kind == "cuda";
-    for (const Round& round : deal(cells, jobs_, side_by_side ? starts_at_once : jobs_)) {
+    const auto hangs = [&](const CellSpec& cell) {
+      return seconds_for(cell, supervision_.timeout) < supervision_.timeout;
+    };
+    for (const Round& round : deal(cells, jobs_, side_by_side ? starts_at_once : jobs_, hangs)) {
       if (!supervise(supervision_, round, *this)) break;
     }
     if (!gave_up_.empty()) problem(gave_up_);

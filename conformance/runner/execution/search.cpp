@@ -44,6 +44,7 @@ std::size_t settled_objects(const reference::Control& reference) {
 /// Runs the program and the checks that follow each, and replies.
 bool program_fails(const random::Program& program, std::uint64_t seed, random::Through through) {
   const reference::Control reference{gl::driver().library};
+  if (reference) static_cast<void>(has(Capability::second_context));  // Its probe keeps a stream.
   const std::size_t objects = reference ? settled_objects(reference) : 0;
   const std::size_t misuses = reference ? reference.misuses() : 0;
   if (reference) reference.set_seed(seed);

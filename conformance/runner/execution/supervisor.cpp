@@ -47,7 +47,8 @@ DriverInfo probe_driver(const Supervision& supervision) {
   throw std::runtime_error{probe.start_failure()};
 }
 
-std::vector<Round> deal(const CellList& cells, std::size_t jobs, std::size_t own_jobs) {
+std::vector<Round> deal(const CellList& cells, std::size_t jobs, std::size_t own_jobs,
+                        const std::function<bool(const CellSpec&)>& is_known_to_hang) {
   Round shared{std::vector<CellList>(jobs), jobs};
   Round own_process{.jobs = own_jobs};
   Round own_device;
@@ -57,6 +58,9 @@ std::vector<Round> deal(const CellList& cells, std::size_t jobs, std::size_t own
       own_device.lists.push_back({cell});
     } else if (cell->own_process) {
       own_process.lists.push_back({cell});
+    } else if (is_known_to_hang(*cell)) {
+      shared.lists.push_back({cell});
+      shared.jobs = std::max(jobs, own_jobs);
     } else {
       shared.lists[dealt++ % jobs].push_back(cell);
     }

@@ -2,6 +2,7 @@
 // The supervisor never loads a driver.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "runner/execution/batch.hpp"
@@ -19,8 +20,9 @@ struct Round {
 
 /// First the cells that share `jobs` long-lived workers, in their order. Then those that need a
 /// process of their own, `own_jobs` at a time; and last, one by one, those that need the device.
-[[nodiscard]] std::vector<Round> deal(const CellList& cells, std::size_t jobs,
-                                      std::size_t own_jobs);
+/// A cell that is known to hang only waits, so it does that in a process beside the first ones.
+[[nodiscard]] std::vector<Round> deal(const CellList& cells, std::size_t jobs, std::size_t own_jobs,
+                                      const std::function<bool(const CellSpec&)>& is_known_to_hang);
 
 /// Runs each list in a worker, replacing those that die, and leaves no process. Returns false if it
 /// ends early: because the observer asks, a signal comes or the driver stops starting.

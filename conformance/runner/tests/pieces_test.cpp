@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "runner/base/text.hpp"
+#include "runner/execution/supervisor.hpp"
 #include "runner/isolation/channel.hpp"
 #include "runner/results/releases.hpp"
 
@@ -16,6 +17,16 @@ TEST(Glob, MatchesWholeTexts) {
   EXPECT_FALSE(glob_matches("a", "ab"));
   EXPECT_FALSE(glob_matches("a?", "a"));
   EXPECT_FALSE(glob_matches("*a*a*a*a*a*a*a*a*a*a*a*a*b", std::string(200, 'a')));
+}
+
+TEST(Deal, AKnownHangWaitsBesideTheOtherCells) {
+  const CellSpec quick{.name = "a.quick"};
+  const CellSpec hanging{.name = "a.hanging"};
+  const Round first = deal({&quick, &hanging, &quick}, 1, 4, [&](const CellSpec& cell) {
+                        return &cell == &hanging;
+                      }).at(0);
+  EXPECT_EQ(first.lists, (std::vector<CellList>{{&quick, &quick}, {&hanging}}));
+  EXPECT_EQ(first.jobs, 4U);
 }
 
 TEST(Printable, KeepsTextAndSpellsOutTheRest) {

@@ -66,6 +66,10 @@ std::unique_ptr<Work> encode(const gl::Memset& given, bool /*unified*/) {
 std::unique_ptr<Work> encode(const gl::BatchMemOp& batch, bool /*unified*/) {
   std::vector<Batch::Operation> operations;
   for (const gl::MemOp& each : batch.ops) {
+    if (each.reduction_type != 0) {
+      operations.push_back(Batch::reduce32(each.word.address(), each.value, each.reduction));
+      continue;
+    }
     // Waits and writes have one layout.
     Batch::Operation& operation =
         operations.emplace_back(Batch::write64(each.word.address(), each.value));
@@ -76,7 +80,9 @@ std::unique_ptr<Work> encode(const gl::BatchMemOp& batch, bool /*unified*/) {
 }
 
 std::unique_ptr<Work> encode(const gl::HostCall& call, bool /*unified*/) {
-  return std::make_unique<Callback>(call.callback.function(), call.callback.user_data());
+  auto callback = std::make_unique<Callback>(call.callback.function(), call.callback.user_data());
+  callback->sync_mode = call.sync_mode.value_or(0);
+  return callback;
 }
 
 std::unique_ptr<Work> encode(const gl::EventRecord& record, bool /*unified*/) {
@@ -104,7 +110,13 @@ std::unique_ptr<Work> encode(const Kind& kind, bool /*unified*/) {
 }  // namespace
 
 std::unique_ptr<Work> work_of(const op::Params& params, bool unified) {
-  return std::visit([&](const auto& kind) { return encode(kind, unified); }, params);
+  return std::visit(
+      [&](const auto& kind) {
+        std::unique_ptr<Work> work = encode(kind, unified);
+        if constexpr (requires { kind.context; }) work->other_context = kind.context;
+        return work;
+      },
+      params);
 }
 
 }  // namespace cts::raw

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "harness/contexts.hpp"
 #include "subjects/driver/params.hpp"
 
 namespace cts::raw {
@@ -229,7 +230,12 @@ class DriverSubject final : public Subject {
       CU_OK(MemFreeAsync(free->memory.address(), on));
     } else if (const std::unique_ptr<Work> work =
                    kept_work(params, captured.unified = !typed() && is_by_pointers(params))) {
-      gl::check(typed() ? work->capture_typed(on) : work->capture_generic(on), "capture work");
+      if (op::is_programmatic(params)) {
+        dynamic_cast<Kernel&>(*work)
+            .attribute(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
+            .programmaticStreamSerializationAllowed = 1;
+      }
+      work->other_context == nullptr ? capture_work(*work, on) : capture_elsewhere(*work, capture);
     } else {
       NodeHandle added = add_after(state(capture).graph, params, frontier(capture));
       set_dependencies(capture, {added});
@@ -354,11 +360,42 @@ class DriverSubject final : public Subject {
     CU_OK(StreamWaitEvent(then, event, 0));
   }
 
+  void capture_work(const Work& work, CUstream on) const {
+    gl::check(typed() ? work.capture_typed(on) : work.capture_generic(on), "capture work");
+  }
+
+  /// In the stream of the work's own context, which holds the capture's dependencies for that long.
+  void capture_elsewhere(const Work& work, const CaptureHandle& capture) {
+    const auto hand_over = [](const CaptureHandle& from, const CaptureHandle& to) {
+      Nodes nodes = frontier(from);
+      for (const auto& [holder, count] : {std::pair{to, nodes.size()}, {from, 0}}) {
+        CU_OK(StreamUpdateCaptureDependencies(state(holder).stream, nodes.data(), nullptr, count,
+                                              CU_STREAM_SET_CAPTURE_DEPENDENCIES));
+      }
+    };
+    CaptureState there = state(capture);
+    there.stream = other_context(work.other_context).stream;
+    const auto side = handle<CaptureHandle>(there);
+    order(state(capture).stream, there.stream);
+    hand_over(capture, side);
+    {
+      const CurrentContext scope{work.other_context};
+      capture_work(work, there.stream);
+    }
+    hand_over(side, capture);
+  }
+
   NodeHandle add_after(const GraphHandle& graph, const op::Params& params, const Nodes& after) {
     NodeState added{.graph = graph};
     CUgraph into = state(graph).graph;
     if (const std::unique_ptr<Work> work = kept_work(params, false)) {
-      added.node = add_work(into, *work, after);
+      const bool programmatic = op::is_programmatic(params);
+      added.node = add_work(into, *work, programmatic ? Nodes{} : after);
+      if (programmatic) {
+        link(into, after.at(0), added.node,
+             {.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC,
+              .type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC});
+      }
     } else {
       std::visit([&](const auto& kind) { this->add_other(added, into, kind, after); }, params);
     }

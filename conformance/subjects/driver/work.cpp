@@ -6,6 +6,8 @@
 #include <stdexcept>
 #include <tuple>
 
+#include "binding/feature_calls.hpp"
+
 namespace cts::raw {
 
 CUresult Work::set_generic(CUgraphNode node) const {
@@ -70,13 +72,13 @@ void Copy::from(const Place& src) {
 
 CUgraphNodeParams Copy::params() const {
   CUgraphNodeParams result = blank(CU_GRAPH_NODE_TYPE_MEMCPY);
-  result.memcpy.copyCtx = context();
+  result.memcpy.copyCtx = where();
   result.memcpy.copyParams = static_cast<const CUDA_MEMCPY3D&>(*this);
   return result;
 }
 
 CUresult Copy::add_typed(CUgraphNode* node, CUgraph graph, const Nodes& after) const {
-  return cu().GraphAddMemcpyNode(node, graph, after.data(), after.size(), this, context());
+  return cu().GraphAddMemcpyNode(node, graph, after.data(), after.size(), this, where());
 }
 
 CUresult Copy::set_typed(CUgraphNode node) const {
@@ -84,7 +86,7 @@ CUresult Copy::set_typed(CUgraphNode node) const {
 }
 
 CUresult Copy::update_typed(CUgraphExec exec, CUgraphNode node) const {
-  return cu().GraphExecMemcpyNodeSetParams(exec, node, this, context());
+  return cu().GraphExecMemcpyNodeSetParams(exec, node, this, where());
 }
 
 bool Copy::is_in(CUgraphNode node) const {
@@ -155,12 +157,12 @@ Fill::Fill(CUdeviceptr address, unsigned element, unsigned element_bytes, std::s
 
 CUgraphNodeParams Fill::params() const {
   CUgraphNodeParams result = blank(CU_GRAPH_NODE_TYPE_MEMSET);
-  result.memset = {dst, pitch, value, elementSize, width, height, context()};
+  result.memset = {dst, pitch, value, elementSize, width, height, where()};
   return result;
 }
 
 CUresult Fill::add_typed(CUgraphNode* node, CUgraph graph, const Nodes& after) const {
-  return cu().GraphAddMemsetNode(node, graph, after.data(), after.size(), this, context());
+  return cu().GraphAddMemsetNode(node, graph, after.data(), after.size(), this, where());
 }
 
 CUresult Fill::set_typed(CUgraphNode node) const {
@@ -168,7 +170,7 @@ CUresult Fill::set_typed(CUgraphNode node) const {
 }
 
 CUresult Fill::update_typed(CUgraphExec exec, CUgraphNode node) const {
-  return cu().GraphExecMemsetNodeSetParams(exec, node, this, context());
+  return cu().GraphExecMemsetNodeSetParams(exec, node, this, where());
 }
 
 bool Fill::is_in(CUgraphNode node) const {
@@ -197,6 +199,8 @@ CUgraphNodeParams Callback::params() const {
   CUgraphNodeParams result = blank(CU_GRAPH_NODE_TYPE_HOST);
   result.host.fn = fn;
   result.host.userData = userData;
+  std::memcpy(reinterpret_cast<char*>(&result.host) + sizeof(CUDA_HOST_NODE_PARAMS), &sync_mode,
+              sizeof sync_mode);
   return result;
 }
 
@@ -219,7 +223,8 @@ bool Callback::is_in(CUgraphNode node) const {
 }
 
 CUresult Callback::issue(CUstream stream) const {
-  return cu().LaunchHostFunc(stream, fn, userData);
+  return sync_mode == 0 ? cu().LaunchHostFunc(stream, fn, userData)
+                        : feature_calls().LaunchHostFunc(stream, fn, userData, sync_mode);
 }
 
 // Events
@@ -322,6 +327,17 @@ Batch::Operation Batch::write32(CUdeviceptr address, std::uint32_t value) {
   Operation result = blank_operation(CU_STREAM_MEM_OP_WRITE_VALUE_32);
   result.writeValue.address = address;
   result.writeValue.value = value;
+  return result;
+}
+
+Batch::Operation Batch::reduce32(CUdeviceptr address, std::uint32_t value,
+                                 std::uint32_t reduction) {
+  const struct {
+    std::uint32_t operation, flags, reduction, type;
+    std::uint64_t address, value;
+  } fields{atomic_reduction, 0, reduction, unsigned_32, address, value};
+  Operation result = blank_operation({});
+  std::memcpy(&result, &fields, sizeof fields);
   return result;
 }
 

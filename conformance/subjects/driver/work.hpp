@@ -57,7 +57,13 @@ class Work {
   CUresult set_generic(CUgraphNode node) const;
   CUresult update_generic(CUgraphExec exec, CUgraphNode node) const;
 
+  [[nodiscard]] CUcontext where() const {
+    return other_context != nullptr ? other_context : context();
+  }
+
   AtGate at_gate = AtGate::ignores;
+  CUcontext other_context =
+      nullptr;  ///< For a kernel, a copy or a memset. Typed setters ignore it.
 };
 
 /// By the typed call, which is the older and the more widely implemented.
@@ -136,6 +142,8 @@ struct Fill final : Work, CUDA_MEMSET_NODE_PARAMS {
 struct Callback final : Work, CUDA_HOST_NODE_PARAMS {
   Callback(CUhostFn function, void* data) : CUDA_HOST_NODE_PARAMS{function, data} {}
   CTS_RAW_WORK_OVERRIDES;
+
+  unsigned sync_mode = 0;  ///< Of CUDA 13.2. The typed calls have none.
 };
 
 struct EventRecord final : Work {
@@ -159,6 +167,9 @@ struct Batch final : Work {
   static Operation write32(CUdeviceptr address, std::uint32_t value);
   static Operation write64(CUdeviceptr address, std::uint64_t value);
   static Operation wait32(CUdeviceptr address, std::uint32_t value, unsigned comparison);
+  /// As CUDA 13.1 numbers them, and `reduction` too.
+  static constexpr std::uint32_t atomic_reduction = 8, unsigned_32 = 14;
+  static Operation reduce32(CUdeviceptr address, std::uint32_t value, std::uint32_t reduction);
   static Operation barrier(unsigned scope);
 
   explicit Batch(std::vector<Operation> operations) : operations{std::move(operations)} {}

@@ -35,7 +35,8 @@ CUfunction launched_function(const CUDA_KERNEL_NODE_PARAMS& given) {
 
 CUDA_KERNEL_NODE_PARAMS Kernel::typed() const {
   const LoadedKernel& code = load_kernel(name);
-  CUDA_KERNEL_NODE_PARAMS result{context_free ? nullptr : code.function,
+  const bool by_kernel = context_free || other_context != nullptr;
+  CUDA_KERNEL_NODE_PARAMS result{by_kernel ? nullptr : code.function,
                                  grid.x,
                                  grid.y,
                                  grid.z,
@@ -43,7 +44,8 @@ CUDA_KERNEL_NODE_PARAMS Kernel::typed() const {
                                  block.y,
                                  block.z,
                                  shared_bytes};
-  if (context_free) result.kern = code.context_free();
+  if (by_kernel) result.kern = code.context_free();
+  result.ctx = other_context;
 
   list_.clear();
   if (packed) {

@@ -12,7 +12,8 @@ gl::Kernel translate(const op::Kernel& call) {
                     .block = call.block,
                     .shared_memory = call.shared_memory,
                     .attributes = call.attributes,
-                    .packed = call.packed};
+                    .packed = call.packed,
+                    .context = call.context};
   for (const op::Argument& argument : call.args) {
     if (const auto* const condition = std::get_if<ConditionHandle>(&argument)) {
       result.args.push_back(condition->as<gl::Condition>());

@@ -118,7 +118,9 @@ class LibrarySubject final : public Subject {
 
   NodeHandle add(const GraphHandle& graph, const op::Params& params,
                  const NodeHandles& after) override {
-    return adding(params, [&] { return view(graph).add(translated(params), dependencies(after)); });
+    std::vector<gl::Dependency> sources = dependencies(after);
+    if (op::is_programmatic(params)) sources.at(0).data = gl::programmatic;
+    return adding(params, [&] { return view(graph).add(translated(params), sources); });
   }
 
   void remove(const NodeHandle& handle) override { node(handle).graph().remove(node(handle)); }
@@ -172,8 +174,12 @@ class LibrarySubject final : public Subject {
     lead(followers, added);
   }
 
-  NodeHandle enqueue(const CaptureHandle& capture, const op::Params& params) override {
-    return adding(params, [&] { return capture.as<gl::Capture>().add(translated(params)); });
+  NodeHandle enqueue(const CaptureHandle& handle, const op::Params& params) override {
+    const auto& capture = handle.as<gl::Capture>();
+    if (op::is_programmatic(params)) {
+      capture.set_dependencies({{capture.dependencies().at(0).node, gl::programmatic}});
+    }
+    return adding(params, [&] { return capture.add(translated(params)); });
   }
 
   NodeHandle enqueue_foreign(const CaptureHandle& handle, const op::Params& params,

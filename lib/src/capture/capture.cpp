@@ -189,6 +189,12 @@ struct detail::Recording {
     return *recording->graph;
   }
 
+  static void note_context(GraphRecord& graph, const Capture& capture) {
+    CUcontext context = capture.context_ != nullptr ? capture.context_ : graph.device.context();
+    if (std::ranges::count(graph.known.contexts, context) == 0)
+      graph.known.contexts.push_back(context);
+  }
+
  private:
   static void begin(const Stream& stream, CaptureMode mode) {
     const std::scoped_lock lock{Access::state(stream)->entering_capture};
@@ -201,7 +207,7 @@ struct detail::Recording {
     const Stream stream = capture.stream();
     graph = std::make_shared<GraphRecord>(stream.device(), capture_info(stream).graph);
     graph->capturing_on = stream.handle();
-    graph->known.likely_context = capture.context_ ? capture.context_ : stream.device().context();
+    note_context(*graph, capture);
     if (target != nullptr) {
       graph->destined_for = target->destined_for;
       graph->destined_for.push_back(target->raw);
@@ -282,13 +288,15 @@ Node Capture::add(Params params) const {
 }
 
 Capture Capture::fork(const Stream& side) const {
-  const GraphRecord& graph = Recording::graph_of(*this);
+  GraphRecord& graph = Recording::graph_of(*this);
   const Event fork_point{graph.device};
   stream_.record(fork_point);
   const std::scoped_lock lock{Access::state(side)->entering_capture};
   side.wait(fork_point);
   recording_->forks.push_back(side);
-  return Capture{recording_, side};
+  Capture forked{recording_, side};
+  Recording::note_context(graph, forked);
+  return forked;
 }
 
 void Capture::join(const Capture& other) const {

@@ -34,6 +34,9 @@ void require_copyable(GraphRecord& temporary, Place target) {
                     : "Capture it as a graph of its own, or add it to the target yourself.")
         .raise(action);
   }
+  for (const Id id : temporary.nodes_in(0)) {
+    if (temporary[id].context != Context::known) settle_context(temporary, id);
+  }
   for (const Condition& condition : temporary.conditions) {
     if (!Access::state(condition).handed_out) continue;
     unsupported(

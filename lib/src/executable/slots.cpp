@@ -1,6 +1,20 @@
 #include "executable/slots.hpp"
 
 namespace graphlet::detail {
+namespace {
+
+/// See docs/driver-defects.md. CUDA 13.1 is that of driver 590.
+Refusal unsafe_in_branch(const Params& params) {
+  const auto* const copy = std::get_if<Memcpy>(&params);
+  const auto* const fill = std::get_if<Memset>(&params);
+  const bool tall = copy != nullptr ? NodeOps<Memcpy>::is_too_tall(*copy)
+                                    : fill != nullptr && fill->height > 0xFFFF;
+  if (!tall || driver().version != 13010) return {};
+  return unsupported("it has over 65,535 rows or slices in a branch, which hangs this driver",
+                     "Split it into several nodes.");
+}
+
+}  // namespace
 
 Slots::Slots(GraphRecord& graph, const Shape& shape, const ExecutableOptions& options,
              Role first_role) {
@@ -52,7 +66,7 @@ Slots::Slots(GraphRecord& graph, const Shape& shape, const ExecutableOptions& op
     if (is<Allocate>(params)) allocations.push_back(id);
     has_callback = has_callback || is<HostCall>(params);
   }
-  if (has_callback || !shape.inner.empty()) follow(shape, false);
+  if (has_callback || !shape.inner.empty()) follow(shape, false, false);
 }
 
 void Slots::take_unread(const Reader& reader, Id slot) {
@@ -77,7 +91,7 @@ void Slots::inflate_now(const Device& device) {
 }
 
 /// Notes what the structure says about each slot. Returns whether it has a callback.
-bool Slots::follow(const Shape& shape, bool behind_callback) {
+bool Slots::follow(const Shape& shape, bool behind_callback, bool in_branch) {
   std::vector<bool> after_callback(shape.nodes.size());
   for (const Id at : shape.sorted()) {
     const Shape::Node& node = shape.nodes[at];
@@ -89,13 +103,14 @@ bool Slots::follow(const Shape& shape, bool behind_callback) {
     after_callback[at] = behind || is<HostCall>(slot.record.params);
     for (const Shape& inner : shape.inside(node)) {
       slot.inside = &inner;
-      if (follow(inner, behind)) after_callback[at] = true;
+      if (follow(inner, behind, in_branch || is<Conditional>(slot.record.params)))
+        after_callback[at] = true;
     }
+    if (unsafe) continue;
     const auto* const copy = std::get_if<Memcpy>(&slot.record.params);
-    if (copy != nullptr && behind && !unsafe) {
-      unsafe = NodeOps<Memcpy>::unsafe_behind_callback(*copy);
-      if (unsafe) unsafe.cause = cat(slot.label(), ": ", unsafe.cause);
-    }
+    if (copy != nullptr && behind) unsafe = NodeOps<Memcpy>::unsafe_behind_callback(*copy);
+    if (in_branch && !unsafe) unsafe = unsafe_in_branch(slot.record.params);
+    if (unsafe) unsafe.cause = cat(slot.label(), ": ", unsafe.cause);
   }
   return std::ranges::find(after_callback, true) != after_callback.end();
 }

@@ -71,7 +71,7 @@ class Slots {
   [[gnu::noinline]] void fill(Slot& slot, const Device& device);
   [[gnu::noinline]] void inflate_now(const Device& device);
   void take_unread(const Reader& reader, Id slot);
-  bool follow(const Shape& shape, bool behind_callback);
+  bool follow(const Shape& shape, bool behind_callback, bool in_branch);
 
   RecycledVector<Slot> slots_;
   bool inflated_ = true;

@@ -47,6 +47,7 @@ void mirror(Place into, Place from, CUgraph via) {
     NodeState& node = graph[copy];
     node.record.kept = model.record.kept;
     node.known = model.known;
+    node.context = model.context;
     node.rank = unranked;
     node.user_object = graph.user_object(model.record);
     if (model.rank != unranked) ranked.emplace_back(model.rank, copy);

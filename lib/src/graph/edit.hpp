@@ -24,6 +24,12 @@ void remove_node(GraphRecord& graph, Id id);
                                                         const Params& params, const Action& action,
                                                         CUresult result);
 
+// Contexts: contexts.cpp.
+
+/// Finds out a context that is not known, or throws. `given` are parameters for an edit of the
+/// node.
+[[gnu::cold]] void settle_context(GraphRecord& graph, Id id, Params* given = nullptr);
+
 // Child graphs: children.cpp.
 
 Id add_child(GraphRecord& graph, Id subgraph, const Child& child, const Links& after);

@@ -90,6 +90,7 @@ template <class Kind>
 template <class Kind>
 [[gnu::cold, gnu::noinline]] void patch_in_general(GraphRecord& graph, Id id, const Kind& before,
                                                    const typename Kind::Patch& patch) {
+  if (graph[id].context != Context::known) settle_context(graph, id);
   replace_in_general(graph, id, patched(before, patch));
 }
 
@@ -97,7 +98,7 @@ template <class Kind>
 void patch_node(Place node, const typename Kind::Patch& patch) {
   const auto [graph, id] = node;
   Kind& recorded = to_edit<Kind>(graph, id);
-  if (graph.exposed || recorded.context != nullptr) {
+  if (graph.exposed || recorded.context != nullptr || graph[id].context != Context::known) {
     patch_in_general(graph, id, recorded, patch);
     return;
   }
@@ -194,6 +195,7 @@ void GraphView::remove(const Node& node) const {
 void Node::replace(Params params) const {
   const auto [graph, id] = resolve(*this);
   Params& before = graph.current(id);
+  if (graph[id].context != detail::Context::known) detail::settle_context(graph, id, &params);
   if (!detail::replace_transfer<Memcpy>(graph, id, before, params) &&
       !detail::replace_transfer<Memset>(graph, id, before, params)) {
     detail::replace_in_general(graph, id, std::move(params));

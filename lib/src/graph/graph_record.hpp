@@ -34,6 +34,7 @@ struct Subgraph {
   Tick attached_at = 0;
   bool listed = true;   ///< The record has all its nodes.
   bool ordered = true;  ///< No edge leads to a node with a lower `order`.
+  bool probed = false;  ///< The guessed contexts of its nodes have been tested.
   Id gaps = 0;
   RecycledVector<Id> nodes;  ///< With a no_id for each gap.
 };

@@ -28,6 +28,14 @@ enum class Known : std::uint8_t {
   all,
 };
 
+/// What is known of a copy's or a memset's context: see contexts.cpp.
+enum class Context : std::uint8_t {
+  known,
+  guessed,
+  foreign,  ///< A green context that the library has not met.
+  unknown,  ///< The graph has several, and cannot be tested.
+};
+
 struct NodeState {
   NodeState() = default;
   /// Takes Params, or one of its kinds.
@@ -51,6 +59,7 @@ struct NodeState {
   Id number = 0;    ///< Node::id().
   Id position = 0;  ///< In its subgraph's list.
   Known known = Known::all;
+  Context context = Context::known;
   /// The dependencies that it was added with, if few and plain. They spare a call of the driver.
   std::optional<std::uint8_t> source_count;
   std::array<Id, 2> sources{};

@@ -85,13 +85,17 @@ void GraphRecord::read(Id id) {
   const InContext scope{device};
   NodeState& node = nodes_[id];
   // Where the driver cannot tell a copy's context, that of the first kernel is the best guess.
-  if (known.likely_context == nullptr && is<Memcpy, Memset>(node.record.params)) {
-    known.likely_context = device.context();
-    const std::span all = nodes_in(0);
-    const auto kernel = std::ranges::find_if(
-        all, [&](Id other) { return is<Kernel>(nodes_[other].record.params); });
-    if (kernel != all.end())
-      known.likely_context = NodeOps<Kernel>::read_launch(reader(*kernel)).ctx;
+  if (node.known == Known::kind && is<Memcpy, Memset>(node.record.params) &&
+      driver().GraphNodeGetParams == nullptr) {
+    node.context = Context::guessed;
+    if (known.contexts.empty()) {
+      const std::span all = nodes_in(0);
+      const auto kernel = std::ranges::find_if(
+          all, [&](Id other) { return is<Kernel>(nodes_[other].record.params); });
+      CUcontext its =
+          kernel != all.end() ? NodeOps<Kernel>::read_launch(reader(*kernel)).ctx : nullptr;
+      known.contexts = {its != nullptr ? its : device.context()};
+    }
   }
 
   Record record{decode(reader(id), node.record.params), node.record.kept};

@@ -16,6 +16,10 @@ struct NodeOps<Memcpy> {
       action.advise("Disable the node instead.", "it copies no bytes");
     }
     const bool fresh = previous == nullptr;
+    if (!fresh && previous->context != nullptr && copy.context != previous->context) {
+      action.refuse(unsupported("its context changes, which can crash the driver",
+                                "Remove the node, and add another."));
+    }
     prepare_operand(copy.src, fresh ? nullptr : &previous->src, copy, "source", action);
     prepare_operand(copy.dst, fresh ? nullptr : &previous->dst, copy, "destination", action);
   }
@@ -62,7 +66,7 @@ struct NodeOps<Memcpy> {
     const std::optional general = reader.general();
     copy.context = general                ? reader.context(general->memcpy.copyCtx)
                    : before.size != whole ? before.context
-                                          : reader.context(reader.known.likely_context);
+                                          : reader.guessed_context();
     return copy;
   }
   /// The driver gives back the pitch that it was told. One that was left out stays so.
@@ -132,6 +136,14 @@ struct NodeOps<Memcpy> {
     return unsupported(
         "it copies from pageable memory after a host node, and the driver reads that memory first",
         "Use pinned memory.");
+  }
+
+  /// Whether driver 590 would never return from instantiating it in a branch.
+  static bool is_too_tall(const Memcpy& copy) {
+    std::size_t bits = copy.size;
+    for (const Operand* side : {&copy.src, &copy.dst})
+      bits |= side->span.address() | side->x | side->pitch;
+    return copy.depth > 0xFFFF || (copy.height > 0xFFFF && bits % 4 != 0);
   }
 
   // The kind's own calls, which cost less than those for any kind.

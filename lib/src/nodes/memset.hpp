@@ -62,7 +62,7 @@ struct NodeOps<Memset> {
     const std::optional general = reader.general();
     fill.context = general                 ? reader.context(general->memset.ctx)
                    : before.width != whole ? before.context
-                                           : reader.context(reader.known.likely_context);
+                                           : reader.guessed_context();
     return fill;
   }
   /// The driver gives back the pitch that it was told. One that was left out stays so.

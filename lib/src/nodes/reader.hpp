@@ -8,6 +8,7 @@
 #include <map>
 #include <optional>
 #include <unordered_map>
+#include <vector>
 
 #include "resources/memory.hpp"
 
@@ -18,8 +19,9 @@ struct KnownHandles {
   std::map<CUdeviceptr, Span> memory;  ///< From keep().
   /// Clear it before each pass over a graph: a borrowed handle may have been reused since the last.
   std::unordered_map<CUfunction, Function> functions;
-  /// For copies and memsets, whose context no driver before CUDA 13.2 tells.
-  CUcontext likely_context = nullptr;
+  /// Those of its capture's streams, or of its first kernel. The first is the guess for a copy or
+  /// memset, whose context no driver before CUDA 13.2 tells.
+  std::vector<CUcontext> contexts;
   /// The kernel attributes that the driver has refused to read, since it is slow to refuse.
   unsigned unreadable_attributes = 0;
 };
@@ -53,6 +55,10 @@ struct Reader {
   }
   [[nodiscard]] CUcontext context(CUcontext raw) const {
     return raw == device.context() ? nullptr : raw;
+  }
+
+  [[nodiscard]] CUcontext guessed_context() const {
+    return known.contexts.empty() ? nullptr : context(known.contexts.front());
   }
 
   /// The memory from `address` on. It has at least the `used` bytes that the driver has accepted,
