@@ -13,6 +13,7 @@ foreach name : [
   'green_copy_edit',
   'instantiate_during_capture',
   'kernel_node_without_context',
+  'memset_update_to_managed',
   'priority_flag_not_reported',
   'refused_update_result',
   'short_loop_beside_other_work',

@@ -77,18 +77,20 @@ bool fits_word_kernel(const Work& work) {
          work.src.offset % fetched == 0 && (fetched == 4 || work.src.memory == Memory::device);
 }
 
+/// An edit gives a memset the context of its memory, unless its own is green.
 bool fits_context(const Work& work, const std::vector<Access>& touched) {
   if (work.context == Context::primary) return true;
   const bool plain_kernel =
       work.kind == Kind::kernel && work.function <= Function::add && work.cluster == 0;
   const auto is_shared = [](const Access& access) { return access.buffer.first == Memory::pinned; };
   return (plain_kernel || work.kind == Kind::copy || work.kind == Kind::fill) &&
-         (work.context == Context::green || std::ranges::all_of(touched, is_shared));
+         (work.context == Context::green ||
+          (work.kind != Kind::fill && std::ranges::all_of(touched, is_shared)));
 }
 
 bool fits_kernel(const Work& work) {
   if (work.function > Function::add && work.cluster != 0) return false;
-  if (work.function == Function::transform_cooperative && work.packed) return false;
+  if (work.packed && !can_be_packed(work.function)) return false;
   if (stores_a_word(work.function) && !fits_word_kernel(work)) return false;
   return gpu_can_reach(work.dst) && work.grid >= 1 && work.block >= 1 &&
          (work.cluster == 0 || work.grid % work.cluster == 0) &&

@@ -42,6 +42,11 @@ struct Access {
   return function >= Function::add_in_nested_launch;
 }
 
+/// CUDA has no packed cooperative launch, and the compiler decides where a tensor map lies.
+[[nodiscard]] inline bool can_be_packed(Function function) {
+  return function != Function::transform_cooperative && function != Function::add_from_tensor;
+}
+
 /// The value of one operation of a batch. A wide one has it in both halves.
 [[nodiscard]] inline std::uint64_t batch_value(const Work& work, unsigned index) {
   const std::uint64_t value = work.value + index;

@@ -267,6 +267,13 @@ class Author {
 
 }  // namespace
 
-Program generate(std::uint64_t seed, Through through) { return Author{seed, through}.write(); }
+Program generate(std::uint64_t seed, Through through, bool opt_in) {
+  Program program = Author{seed, through}.write();
+  for (Step& step : program) {
+    Function& function = step.work.function;
+    if (function == Function::add_in_nested_launch && !opt_in) function = Function::add_long_list;
+  }
+  return program;
+}
 
 }  // namespace cts::random

@@ -79,7 +79,16 @@ bool same_shape(const Level& a, const Level& b) {
   return all_pairs(a, b, [](const Node& /*x*/, const Node& /*y*/) { return true; });
 }
 
-bool same_cluster(const Node& a, const Node& b) { return a.work.cluster == b.work.cluster; }
+/// Whether it is none of the changes that NVIDIA's driver accepts and gets wrong: a new cluster
+/// shape, or 16-bit elements in managed memory. See docs/driver-defects.md.
+bool spares_defects(const Work& from, const Work& to) {
+  const auto is_exposed = [](const Work& work) {
+    return work.kind == Kind::fill && work.element == 2 && work.dst.memory == Memory::managed;
+  };
+  return from.cluster == to.cluster && (is_exposed(from) || !is_exposed(to));
+}
+
+bool is_safe_pair(const Node& from, const Node& to) { return spares_defects(from.work, to.work); }
 
 /// Whether cuda.h promises that an executable takes this change.
 bool is_promised(const Work& from, const Work& to) {
@@ -326,7 +335,7 @@ Verdict Model::judge_node_update(const Step& step, const ExecModel& exec,
                                                                             : Verdict::illegal;
   }
   if (!same_nature(node->work, step.work) || kind == Kind::empty || !can_hold(step, exec.nodes) ||
-      (bare() && node->work.cluster != step.work.cluster)) {
+      (bare() && !spares_defects(node->work, step.work))) {
     return Verdict::illegal;
   }
   if (kind != Kind::child) return is_promised(node->work, step.work) ? at_best : Verdict::open;
@@ -336,7 +345,7 @@ Verdict Model::judge_node_update(const Step& step, const ExecModel& exec,
   if (holds(body, Kind::staged)) return Verdict::illegal;
   if (body.size() != child.nodes.size()) return Verdict::open;
   if (child.cut || saw_a_cut(exec) || !same_shape(body, child.nodes) ||
-      (bare() && !all_pairs(body, child.nodes, same_cluster))) {
+      (bare() && !all_pairs(body, child.nodes, is_safe_pair))) {
     return Verdict::illegal;
   }
   return all_pairs(body, child.nodes, is_promised_pair) ? Verdict::required : Verdict::open;
@@ -359,8 +368,7 @@ Verdict Model::judge_update(const Step& step, const ExecModel& exec,
   if (!disabled_carry_over) return Verdict::illegal;
 
   if (bare()) {
-    // A new cluster shape is ignored: see docs/driver-defects.md.
-    const bool safe = pairs_by_name ? all_pairs(exec.nodes, graph.nodes, same_cluster)
+    const bool safe = pairs_by_name ? all_pairs(exec.nodes, graph.nodes, is_safe_pair)
                                     : exec.nodes.size() != graph.nodes.size();
     if (step.verb != Verb::update || step.route != Route::whole || !safe) return Verdict::illegal;
     if ((unique || is_unique(exec.nodes)) && !same_graph) return Verdict::illegal;

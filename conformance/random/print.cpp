@@ -165,8 +165,11 @@ std::string regression_file(std::uint64_t seed, Through through, const Program& 
   for (const Capability need : needed) {
     capabilities += fmt::format(",\n           Capability::{}", name(need));
   }
+  const bool opt_in = needed.contains(Capability::nested_launches);
+  if (opt_in) capabilities += ",\n           Isolation::opt_in";
   const bool bare = through == Through::bare_driver;
-  return fmt::format(R"(// clang-format off
+  return fmt::format(
+      R"(// clang-format off
 // {error}
 
 #include "harness/regression.hpp"
@@ -182,11 +185,11 @@ REGRESSION({name}, "graphlet-cts random --seed {seed} --count 1{option}"{capabil
 
 }}  // namespace cts::random
 )",
-                     fmt::arg("error", as_comment(error)),
-                     fmt::arg("name", regression_name(seed, through)), fmt::arg("seed", seed),
-                     fmt::arg("option", bare ? " --bare" : ""),
-                     fmt::arg("capabilities", capabilities), fmt::arg("steps", steps),
-                     fmt::arg("through", bare ? "bare_driver" : "library"));
+      fmt::arg("error", as_comment(error)), fmt::arg("name", regression_name(seed, through)),
+      fmt::arg("seed", seed),
+      fmt::arg("option", std::string{bare ? " --bare" : ""} + (opt_in ? " --opt-in" : "")),
+      fmt::arg("capabilities", capabilities), fmt::arg("steps", steps),
+      fmt::arg("through", bare ? "bare_driver" : "library"));
 }
 
 }  // namespace cts::random

@@ -44,7 +44,7 @@ void call(Work& work) {
   if (work.kind != Kind::kernel || work.function == Function::add) return;
   work.function = Rare;
   work.cluster = 0;
-  work.packed = work.packed && stores_a_word(Rare);
+  work.packed = work.packed && can_be_packed(Rare);
   if (!stores_a_word(Rare)) return;
   work.grid = work.block = 1;
   work.dst.offset -= work.dst.offset % 4;

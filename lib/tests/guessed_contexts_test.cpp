@@ -73,8 +73,8 @@ class GuessedContexts : public Fixture {
     EXPECT_EQ(copy.params().context, context);
     gl::Executable executable = graph.instantiate();
     EXPECT_EQ(run(executable, out), (Words{7, 0, 7}));
-    const CUDA_MEMSET_NODE_PARAMS same{out.address(), 0, 7, 4, 1, 1};
-    EXPECT_EQ(gl::driver().GraphExecMemsetNodeSetParams(executable.handle(), fill.handle(), &same,
+    const CUDA_MEMSET_NODE_PARAMS other{out.address(), 0, 8, 4, 1, 1};
+    EXPECT_EQ(gl::driver().GraphExecMemsetNodeSetParams(executable.handle(), fill.handle(), &other,
                                                         primary),
               context == green ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS);
   }

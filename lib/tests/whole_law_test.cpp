@@ -237,6 +237,33 @@ TEST_F(FailingLaw, AMemsetThatCannotStayDisabledStopsTheLaunches) {
   EXPECT_EQ(run(executable, out), Words{0});
 }
 
+using ManagedMemset = Fixture;
+
+// See docs/driver-defects.md.
+TEST_F(ManagedMemset, Of16BitElementsIsRightInEveryLaunchAfterAnUpdate) {
+  const gl::Buffer managed = words({0, 0, 0}, gl::Memory::managed);
+  const gl::Graph graph{device};
+  const auto fill = graph.add(gl::Memset{words({0, 0, 0}), 0xA1B2, 4, 2});
+  gl::Executable executable = graph.instantiate();
+  fill.update({.dst = managed});
+  EXPECT_EQ(executable.update(graph).method, gl::Method::patched);
+
+  const gl::Memset::Patch halves{.element_size = 2, .width = 5};
+  EXPECT_ERROR(NOT_SUPPORTED, "16-bit elements to managed memory", executable.update(fill, halves));
+  fill.update(halves);
+  EXPECT_EQ(executable.update(graph).method, gl::Method::rebuilt);
+  fill.update({.value = 0xC3D4});
+  EXPECT_EQ(executable.update(graph).method, gl::Method::patched);
+  // While it is disabled, it points at device memory.
+  for (const bool enabled : {true, false, true}) {
+    executable.set_enabled(fill, enabled);
+    for (int launch = 0; launch < 3; ++launch) {
+      EXPECT_EQ(run(executable, managed),
+                (enabled ? Words{0xC3D4C3D4, 0xC3D4C3D4, 0xC3D4} : Words{0, 0, 0}));
+    }
+  }
+}
+
 using TallWork = Fixture;
 
 // See docs/driver-defects.md. Nothing is launched, so any driver can play the one that hangs.

@@ -48,6 +48,42 @@ CELL(driver, memcpy_update_to_pageable,
                     Copy{fixture.out().unified(), fixture.in("pageable").unified(), 64});
 }
 
+const Axis<Named<Shape>> cluster_before{"after", {{"kernel", {}}, {"cluster", {4, 1, 1}}}};
+const Axis<Named<bool>> unified_tags{"tag", {{"typed", false}, {"unified", true}}};
+const Axis<Named<bool>> by_coordinates{"offset", {{"pointer", false}, {"x", true}}};
+
+// The first launch after the update is one in which the copy is disabled.
+CELL(driver, update_outlasts_disabling,
+     matrix(cluster_before, unified_tags, by_coordinates)
+         .needs(cluster_before.is("cluster"), Capability::clusters)
+         .checks(rule::update_is_true)
+         .checks(rule::disabled_node_is_empty)) {
+  DriverFixture fixture;
+  const auto copy_to = [&](std::size_t offset) {
+    const auto tagged = [&](const Place& place) {
+      return cell[unified_tags].value ? place.unified() : place;
+    };
+    const bool x = cell[by_coordinates].value;
+    Copy copy{tagged(fixture.out().plus(x ? 0 : offset)), tagged(fixture.in().plus(x ? 0 : 158)),
+              59};
+    copy.srcXInBytes = x ? 158 : 0;
+    copy.dstXInBytes = x ? offset : 0;
+    return copy;
+  };
+  const Graph graph = graph_of(clustered(fixture, cell[cluster_before].value));
+  CUgraphNode node = add(graph, copy_to(112), nodes_of(graph));
+  const Exec exec = instantiate(graph);
+  fixture.run(exec);
+
+  graphlet::check(copy_to(180).update_typed(exec, node), "update the copy");
+  CU_OK(GraphNodeSetEnabled(exec, node, 0));
+  fixture.run(exec);
+  CU_OK(GraphNodeSetEnabled(exec, node, 1));
+  const Outcome seen = fixture.observe(exec);
+  graphlet::check(copy_to(180).set_typed(node), "edit the copy");
+  expect_same(seen, fixture.observe(instantiate(graph)), "the update is lost");
+}
+
 const Axis<Sample> disabled_node{"node", samples()};
 
 // The work before the launch is slow, and the node after the disabled one reads its result.

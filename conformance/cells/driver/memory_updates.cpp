@@ -65,5 +65,35 @@ CELL(driver, update_memory, memory_moves()) {
   check_bare_update(cell, fixture, setting_named("alone"), cell[route_axis], *from, *to);
 }
 
+const Axis<Named<unsigned>> element_axis{"element", {{"8", 1}, {"16", 2}, {"32", 4}}};
+const Axis<Named<bool>> whole_update{"route", {{"node", false}, {"whole", true}}};
+
+// A driver may prepare a memset anew for each launch, from what the update has left.
+CELL(driver, updated_memset_relaunches,
+     matrix(from_memory, to_memory, element_axis, whole_update)
+         .omit(!from_memory.is("device", "pinned", "managed") ||
+                   !to_memory.is("device", "pinned", "managed"),
+               "one kind of memory for each way to reach it is enough")
+         .open(when([](const Cell& cell) {
+                 return cell.index(from_memory) != cell.index(to_memory);
+               }),
+               "the documentation does not say which kinds can replace each other")
+         .checks(rule::update_is_true)) {
+  DriverFixture fixture;
+  const unsigned element = cell[element_axis].value;
+  const unsigned value = 0xA1B2C3D4 >> (32 - (8 * element));
+  const Fill from{fixture.place(cell[from_memory].name, "first"), value, element, 41};
+  const Fill to{fixture.place(cell[to_memory].name, "second"), value, element, 41};
+  const Graph graph = new_graph();
+  CUgraphNode node = add(graph, from);
+  const Exec exec = instantiate(graph);
+  const bool accepted = judge(cell, cell[whole_update].value ? try_update(exec, graph_of(to))
+                                                             : to.update_typed(exec, node));
+  const Outcome expected = fixture.observe(instantiate(graph_of(accepted ? to : from)));
+  expect_same(fixture.observe(exec), expected, "the first launch is wrong");
+  for (int again = 0; again < 2; ++again)
+    expect_same(fixture.observe(exec), expected, "a later launch is wrong");
+}
+
 }  // namespace
 }  // namespace cts::raw

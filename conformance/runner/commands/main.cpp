@@ -305,6 +305,8 @@ class CommandLine {
     command.add_flag_callback(
         "--bare", [this] { random_.search.through = random::Through::bare_driver; },
         "Call the driver directly, not the library");
+    command.add_flag("--opt-in", random_.search.opt_in,
+                     "Also dynamic parallelism, which may hang the device");
     command.add_option("--max-failures", random_.max_failures, "Stop after this many (1)")
         ->check(CLI::Range(1, 1'000'000).description(""));
     command.add_option("--time-limit", random_.time_limit, "Start no program after this long")

@@ -87,7 +87,7 @@ class Search {
   [[nodiscard]] bool in_time() const { return SearchOptions::Clock::now() < options_->deadline; }
   [[nodiscard]] std::uint64_t seed() const { return options_->seed + result_.passed; }
   [[nodiscard]] random::Program program() const {
-    return random::generate(seed(), options_->through);
+    return random::generate(seed(), options_->through, options_->opt_in);
   }
 
   /// Returns whether the work came to its own end. A program that kills its process has failed.

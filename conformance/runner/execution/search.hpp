@@ -19,6 +19,7 @@ struct SearchOptions {
   std::uint64_t seed = 1;  ///< That of the first program. The others follow it.
   std::uint64_t count = 1000;
   random::Through through = random::Through::library;
+  bool opt_in = false;  ///< Programs may have what can hang a device.
   /// No program starts after this, so a case may be left half shrunk.
   Clock::time_point deadline = Clock::time_point::max();
   double timeout = 60;  ///< Seconds that one program may take.

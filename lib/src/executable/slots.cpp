@@ -62,6 +62,8 @@ Slots::Slots(GraphRecord& graph, const Shape& shape, const ExecutableOptions& op
       slot.initial.dst = copy->dst.memory();
       slot.initial.src = copy->src.memory();
     }
+    if (const auto* const fill = std::get_if<Memset>(&params))
+      slot.initial.dst = fill->dst.memory();
     if (detail::device_updatable(params)) device_updatable.push_back(id);
     if (is<Allocate>(params)) allocations.push_back(id);
     has_callback = has_callback || is<HostCall>(params);

@@ -26,7 +26,8 @@ class Trial {
     return node;
   }
   template <class Kind>
-  [[nodiscard]] bool takes(CUgraphNode node, const Kind& work, CUcontext context) const {
+  [[nodiscard]] bool takes(CUgraphNode node, Kind work, CUcontext context) const {
+    if constexpr (std::same_as<Kind, Memset>) work.value ^= 1;  // An unchanged one is not checked.
     return handle_ != nullptr && NodeOps<Kind>::set(handle_, node, work, context) == CUDA_SUCCESS;
   }
 
@@ -58,6 +59,7 @@ bool identify(const Trial& trial, CUgraphNode node, Kind& work, std::span<const 
     if (work.context != nullptr && !control_takes_primary(work, device)) work.context = nullptr;
     return true;
   }
+  if (work.context != nullptr && trial.takes(node, work, work.context)) return true;
   const auto found = std::ranges::find_if(
       others, [&](CUcontext context) { return trial.takes(node, work, context); });
   work.context = found != others.end() ? *found : nullptr;

@@ -118,7 +118,15 @@ struct NodeOps<Memset> {
     }
     return {};
   }
-  static constexpr std::nullptr_t unsafe_change{};
+  static Refusal unsafe_change(const Change<Memset>& change) {
+    const auto& [from, to, initial, by] = change;
+    if (to.element_size != 2 || to.dst.memory() != Memory::managed ||
+        initial.dst == Memory::managed)
+      return {};
+    return unsupported(
+        "it moves 16-bit elements to managed memory, and the driver would set them wrongly",
+        allow_rebuild);
+  }
 
   // The kind's own calls, which cost less than those for any kind.
 
@@ -151,7 +159,8 @@ struct NodeOps<Memset> {
             fill.context};
   }
   static bool alike(const Memset& a, const Memset& b) {
-    return detail::alike(a.dst, b.dst) && a.context == b.context;
+    return detail::alike(a.dst, b.dst) && a.element_size == b.element_size &&
+           a.context == b.context;
   }
   static void copy_values(const Memset& from, Memset& to) {
     const auto& [dst, value, element_size, width, height, new_pitch, context] = from;

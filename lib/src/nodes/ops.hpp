@@ -60,7 +60,7 @@ struct Site {
 
 /// What an executable fixed for a node when it was instantiated.
 struct InitialState {
-  Memory dst = Memory::device, src = Memory::device;  ///< They decide how the driver runs a copy.
+  Memory dst = Memory::device, src = Memory::device;  ///< They decide how the driver runs the work.
   bool behind_callback = false;
   bool node_priority = false;
   bool hints_known = true;  ///< False for a kernel of a borrowed graph that was never read.
