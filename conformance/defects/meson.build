@@ -18,6 +18,7 @@ foreach name : [
   'refused_update_result',
   'short_loop_beside_other_work',
   'tall_copy_in_body',
+  'update_lost_by_disabling',
 ]
   test(
     'defect.' + name,

@@ -327,8 +327,11 @@ Verdict Model::judge_node_update(const Step& step, const ExecModel& exec,
   const Kind kind = node->work.kind;
   const Verdict at_best = saw_a_cut(exec) ? Verdict::open : Verdict::required;
   if (step.verb != Verb::set) {
-    // A disabled memset breaks the order: see docs/driver-defects.md.
-    if (bare() && kind == Kind::fill) return Verdict::illegal;
+    // A disabled memset breaks the order, and a disabled copy can lose an update that has not been
+    // launched yet: see docs/driver-defects.md.
+    const bool pending =
+        kind == Kind::copy && step.verb == Verb::disable && exec.updated_since_launch;
+    if (bare() && (kind == Kind::fill || pending)) return Verdict::illegal;
     if (is_cooperative(node->work))
       return Verdict::illegal;  // That faults the device: see there too.
     return kind == Kind::kernel || kind == Kind::copy || kind == Kind::fill ? at_best
@@ -551,11 +554,15 @@ void Model::apply(const Step& step) {
       execs_.erase(step.exec);
       break;
     case Verb::upload:
+      break;
     case Verb::launch:
+      execs_.at(step.exec).updated_since_launch = false;
       break;
     default:
       edit_graph(step);
   }
+  if (step.verb == Verb::set || step.verb == Verb::update)
+    execs_.at(step.exec).updated_since_launch = true;
   ++now_;
 }
 

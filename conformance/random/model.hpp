@@ -29,6 +29,7 @@ struct ExecModel {
   int latest = 0;            ///< The graph that it saw last.
   std::set<int> history;     ///< Every graph that it has seen.
   std::map<int, int> known;  ///< The graphs whose nodes name its own, and when it saw each.
+  bool updated_since_launch = false;
 };
 
 enum class Verdict : std::uint8_t {

@@ -48,40 +48,42 @@ CELL(driver, memcpy_update_to_pageable,
                     Copy{fixture.out().unified(), fixture.in("pageable").unified(), 64});
 }
 
-const Axis<Named<Shape>> cluster_before{"after", {{"kernel", {}}, {"cluster", {4, 1, 1}}}};
-const Axis<Named<bool>> unified_tags{"tag", {{"typed", false}, {"unified", true}}};
-const Axis<Named<bool>> by_coordinates{"offset", {{"pointer", false}, {"x", true}}};
+using WorkAt = std::unique_ptr<Work> (*)(const Place& dst, const Place& src);
+// clang-format off
+const Axis<Named<WorkAt>> resting_node{"node", {
+    {"copy", [](const Place& dst, const Place& src) -> std::unique_ptr<Work> { return std::make_unique<Copy>(dst, src, 59); }},
+    {"kernel", [](const Place& dst, const Place& src) -> std::unique_ptr<Work> { return std::make_unique<Kernel>(copy_word(dst, src)); }},
+}};
+// clang-format on
+const Axis<Named<bool>> updated_whole{"route", {{"node", false}, {"whole", true}}};
 
-// The first launch after the update is one in which the copy is disabled.
+// The node is disabled for the first launch after its update. Whether NVIDIA's driver then loses
+// the update depends on what the process did before, so this starts afresh and takes several
+// rounds.
 CELL(driver, update_outlasts_disabling,
-     matrix(cluster_before, unified_tags, by_coordinates)
-         .needs(cluster_before.is("cluster"), Capability::clusters)
+     matrix(resting_node, updated_whole)
+         .own_process()
          .checks(rule::update_is_true)
          .checks(rule::disabled_node_is_empty)) {
   DriverFixture fixture;
-  const auto copy_to = [&](std::size_t offset) {
-    const auto tagged = [&](const Place& place) {
-      return cell[unified_tags].value ? place.unified() : place;
-    };
-    const bool x = cell[by_coordinates].value;
-    Copy copy{tagged(fixture.out().plus(x ? 0 : offset)), tagged(fixture.in().plus(x ? 0 : 158)),
-              59};
-    copy.srcXInBytes = x ? 158 : 0;
-    copy.dstXInBytes = x ? offset : 0;
-    return copy;
-  };
-  const Graph graph = graph_of(clustered(fixture, cell[cluster_before].value));
-  CUgraphNode node = add(graph, copy_to(112), nodes_of(graph));
-  const Exec exec = instantiate(graph);
-  fixture.run(exec);
+  const auto before = cell[resting_node].value(fixture.out().plus(112), fixture.in().plus(160));
+  const auto after = cell[resting_node].value(fixture.out().plus(180), fixture.in().plus(160));
+  for (int round = 0; round < 16 && !testing::Test::HasFailure(); ++round) {
+    const Graph graph = graph_of(clustered(fixture, {}));
+    CUgraphNode node = add(graph, *before, nodes_of(graph));
+    const Exec exec = instantiate(graph);
+    fixture.run(exec);
 
-  graphlet::check(copy_to(180).update_typed(exec, node), "update the copy");
-  CU_OK(GraphNodeSetEnabled(exec, node, 0));
-  fixture.run(exec);
-  CU_OK(GraphNodeSetEnabled(exec, node, 1));
-  const Outcome seen = fixture.observe(exec);
-  graphlet::check(copy_to(180).set_typed(node), "edit the copy");
-  expect_same(seen, fixture.observe(instantiate(graph)), "the update is lost");
+    graphlet::check(after->set_typed(node), "edit the node");
+    graphlet::check(
+        cell[updated_whole].value ? try_update(exec, graph) : after->update_typed(exec, node),
+        "update the node");
+    CU_OK(GraphNodeSetEnabled(exec, node, 0));
+    fixture.run(exec);
+    CU_OK(GraphNodeSetEnabled(exec, node, 1));
+    const Outcome seen = fixture.observe(exec);
+    expect_same(seen, fixture.observe(instantiate(graph)), "the update is lost");
+  }
 }
 
 const Axis<Sample> disabled_node{"node", samples()};

@@ -18,6 +18,8 @@ namespace cts {
 namespace {
 
 constexpr std::size_t most_candidates = 20000;
+/// A smaller program has the same race, but may lose it in another order.
+constexpr unsigned orders_for_a_candidate = 4;
 
 /// A job's first reply has only the driver. Each further one tells of a program.
 struct SearchReply {
@@ -41,16 +43,20 @@ std::size_t settled_objects(const reference::Control& reference) {
   return count;
 }
 
-/// Runs the program and the checks that follow each, and replies.
-bool program_fails(const random::Program& program, std::uint64_t seed, random::Through through) {
+/// Runs the program and the checks that follow each, and replies. The reference driver tries as
+/// many `orders` of independent work.
+bool program_fails(const random::Program& program, std::uint64_t seed, random::Through through,
+                   unsigned orders = 1) {
   const reference::Control reference{gl::driver().library};
   if (reference) static_cast<void>(has(Capability::second_context));  // Its probe keeps a stream.
   const std::size_t objects = reference ? settled_objects(reference) : 0;
   const std::size_t misuses = reference ? reference.misuses() : 0;
-  if (reference) reference.set_seed(seed);
 
   SearchReply result;
-  result.error = random::first_error(through, program, &result.tally);
+  for (unsigned order = 0; order < (reference ? orders : 1) && result.error.empty(); ++order) {
+    if (reference) reference.set_seed(seed + order);
+    result.error = random::first_error(through, program, &result.tally);
+  }
   if (result.error.empty() && reference) {
     if (settled_objects(reference) > objects)
       result.error = "at the end: a driver object has leaked";
@@ -129,7 +135,7 @@ class Search {
     return random::shrink(program(), [&](const random::Program& candidate) -> bool {
       if (asked < verdicts_.size()) return verdicts_[asked++];
       return running && asked++ < most_candidates && in_time() &&
-             program_fails(candidate, seed(), options_->through);
+             program_fails(candidate, seed(), options_->through, orders_for_a_candidate);
     });
   }
 

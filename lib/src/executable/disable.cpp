@@ -57,6 +57,12 @@ void ExecutableState::set_enabled(const Node& node, bool enabled) {
 
   const InContext scope{device_};
   CUgraphNode handle = require_handle(id, action);
+  // The driver can lose the update of a copy that was disabled for the next launch. One that it
+  // refuses here has had none, and one that raw calls may have updated is left alone.
+  if (enabled && slot.disabled && is<Memcpy>(params) && !handed_out_) {
+    if (const CUresult again = set_slot(id, params); again != CUDA_SUCCESS && !is_verdict(again))
+      action.refuse({.code = again});
+  }
   CUresult result = enabled ? driver().GraphNodeSetEnabled(raw_.handle, handle, 1)
                             : switch_off(raw_.handle, handle, params);
   if (result == CUDA_SUCCESS && enabled && diverted_.contains(id)) result = set_slot(id, params);
