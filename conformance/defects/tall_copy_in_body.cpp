@@ -1,4 +1,4 @@
-// A copy of 65,613 rows in a conditional body hangs the instantiation.
+// A copy of 65,536 rows in a conditional body hangs the instantiation.
 // Expected: cuGraphInstantiate returns, in under a millisecond.
 // Seen: it does not return, and SIGALRM ends this program after 10 seconds.
 // Build and run in this folder. It exits with 0 on a right driver:
@@ -23,7 +23,7 @@ int main() {
                      .dstMemoryType = CU_MEMORYTYPE_DEVICE,
                      .dstPitch = 11,
                      .WidthInBytes = 3,
-                     .Height = 65613,
+                     .Height = 65536,
                      .Depth = 1};
   CHECK(cuMemAlloc(&copy.srcDevice, copy.srcPitch * copy.Height));
   CHECK(cuMemAlloc(&copy.dstDevice, copy.dstPitch * copy.Height));

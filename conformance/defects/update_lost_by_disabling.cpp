@@ -1,6 +1,6 @@
-// The update of a copy is lost if the copy is disabled for the next launch.
+// The update of a copy or a kernel is lost if the node is disabled for the next launch.
 // Expected: once it is enabled again, the copy goes to its new destination.
-// Seen: in most rounds, it goes to the old one.
+// Seen: it goes to the old one.
 // Build and run in this folder. It exits with 0 on a right driver:
 //   nvcc -std=c++20 -fatbin -arch=native ../kernels/kernels.cu
 //   c++ -std=c++20 update_lost_by_disabling.cpp -I/usr/local/cuda/include -lcuda && ./a.out

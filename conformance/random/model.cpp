@@ -247,6 +247,8 @@ bool Model::saw_a_cut(const ExecModel& exec) const {
 bool Model::can_hold(const Step& step, const Level& top) const {
   const Work& work = step.work;
   if (!well_formed(work)) return false;
+  // The library's modules are those of the primary context.
+  if (!bare() && work.kind == Kind::kernel && work.context == Context::second) return false;
   // An update of such a copy can fault the device: see docs/driver-defects.md.
   if (bare() && work.kind == Kind::copy && work.unified && uses(work, Memory::pageable)) {
     return false;
@@ -327,13 +329,11 @@ Verdict Model::judge_node_update(const Step& step, const ExecModel& exec,
   const Kind kind = node->work.kind;
   const Verdict at_best = saw_a_cut(exec) ? Verdict::open : Verdict::required;
   if (step.verb != Verb::set) {
-    // A disabled memset breaks the order, and a disabled copy can lose an update that has not been
+    // A disabled memset breaks the order, and another node can lose an update that has not been
     // launched yet: see docs/driver-defects.md.
-    const bool pending =
-        kind == Kind::copy && step.verb == Verb::disable && exec.updated_since_launch;
+    const bool pending = step.verb == Verb::disable && exec.updated_since_launch;
     if (bare() && (kind == Kind::fill || pending)) return Verdict::illegal;
-    if (is_cooperative(node->work))
-      return Verdict::illegal;  // That faults the device: see there too.
+    if (is_cooperative(node->work)) return Verdict::illegal;  // It would fault the device.
     return kind == Kind::kernel || kind == Kind::copy || kind == Kind::fill ? at_best
                                                                             : Verdict::illegal;
   }

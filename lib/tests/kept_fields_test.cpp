@@ -186,6 +186,19 @@ TEST_F(PretendedFields, AKernelKeepsItsContextAndItsNewerAttributes) {
   EXPECT_EQ(node.params().attributes.nvlink_scheduling, std::nullopt);
 }
 
+TEST_F(PretendedFields, AKernelIsRefusedAContextThatHasAnotherFunctionForIt) {
+  gl::Kernel given = store(out, 1);
+  given.context = other;
+  const Layer layer{[](gl::Driver& table) {
+    pretend(table);
+    table.KernelGetFunction = [](CUfunction* function, CUkernel) {
+      *function = reinterpret_cast<CUfunction>(other);
+      return CUDA_SUCCESS;
+    };
+  }};
+  EXPECT_ERROR(INVALID_VALUE, "belongs to another context", gl::Graph{device}.add(given));
+}
+
 TEST_F(PretendedFields, AReductionAndASyncModeReachTheDriverAndComeBack) {
   static std::array<std::uint64_t, 6> operation;
   static CUgraphNodeParams host;

@@ -237,10 +237,10 @@ TEST_F(FailingLaw, AMemsetThatCannotStayDisabledStopsTheLaunches) {
   EXPECT_EQ(run(executable, out), Words{0});
 }
 
-using ManagedMemset = Fixture;
+using ManagedMemory = Fixture;
 
 // See docs/driver-defects.md.
-TEST_F(ManagedMemset, Of16BitElementsIsRightInEveryLaunchAfterAnUpdate) {
+TEST_F(ManagedMemory, AMemsetOf16BitElementsIsRightInEveryLaunchAfterAnUpdate) {
   const gl::Buffer managed = words({0, 0, 0}, gl::Memory::managed);
   const gl::Graph graph{device};
   const auto fill = graph.add(gl::Memset{words({0, 0, 0}), 0xA1B2, 4, 2});
@@ -262,6 +262,42 @@ TEST_F(ManagedMemset, Of16BitElementsIsRightInEveryLaunchAfterAnUpdate) {
                 (enabled ? Words{0xC3D4C3D4, 0xC3D4C3D4, 0xC3D4} : Words{0, 0, 0}));
     }
   }
+}
+
+// See docs/driver-defects.md. With managed memory on the other side, pinned memory is no exception.
+TEST_F(ManagedMemory, ACopyToItIsRebuiltToReadPageableMemory) {
+  const gl::Buffer managed = words({0}, gl::Memory::managed);
+  const auto unified = [](const gl::Buffer& memory) {
+    return gl::Operand{memory}.tagged(gl::Tag::unified);
+  };
+  const gl::Graph graph{device};
+  const auto copy =
+      graph.add(gl::Memcpy{unified(managed), unified(words({1}, gl::Memory::pinned))});
+  gl::Executable executable = graph.instantiate();
+  copy.update({.src = unified(words({2}, gl::Memory::pageable))});
+  ASSERT_EQ(executable.update(graph).method, gl::Method::rebuilt);
+  EXPECT_EQ(run(executable, managed), Words{2});
+}
+
+using EmptyGraphs = Fixture;
+
+// See docs/driver-defects.md.
+TEST_F(EmptyGraphs, TheirLaunchesAreOrdered) {
+  const gl::Buffer out = words({0, 0});
+  const gl::Stream other{device};
+  const gl::Graph slow{device};
+  slow.add(kernel("signal_then_store", {word(out, 0), 7U, std::uint64_t{20'000'000}}));
+  const gl::Graph reading{device};
+  reading.add(gl::Memcpy{word(out, 1), word(out, 0)});
+  gl::Executable before = slow.instantiate();
+  gl::Executable after = reading.instantiate();
+  gl::Executable empty = gl::Graph{device}.instantiate();
+
+  before.launch(stream);
+  empty.launch(stream);
+  empty.launch(other);
+  after.launch(other);
+  EXPECT_EQ(other.read<std::uint32_t>(out), (Words{7, 7}));
 }
 
 using TallWork = Fixture;

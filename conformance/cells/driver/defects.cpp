@@ -48,41 +48,41 @@ CELL(driver, memcpy_update_to_pageable,
                     Copy{fixture.out().unified(), fixture.in("pageable").unified(), 64});
 }
 
-using WorkAt = std::unique_ptr<Work> (*)(const Place& dst, const Place& src);
+using WorkAt = std::unique_ptr<Work> (*)(CUdeviceptr dst, CUdeviceptr src);
 // clang-format off
 const Axis<Named<WorkAt>> resting_node{"node", {
-    {"copy", [](const Place& dst, const Place& src) -> std::unique_ptr<Work> { return std::make_unique<Copy>(dst, src, 59); }},
-    {"kernel", [](const Place& dst, const Place& src) -> std::unique_ptr<Work> { return std::make_unique<Kernel>(copy_word(dst, src)); }},
+    {"copy", [](CUdeviceptr dst, CUdeviceptr src) -> std::unique_ptr<Work> {
+       return std::make_unique<Copy>(Place{CU_MEMORYTYPE_DEVICE, dst}, Place{CU_MEMORYTYPE_DEVICE, src}, 4);
+     }},
+    {"kernel", [](CUdeviceptr dst, CUdeviceptr src) -> std::unique_ptr<Work> { return std::make_unique<Kernel>(copy_word(dst, src)); }},
 }};
 // clang-format on
 const Axis<Named<bool>> updated_whole{"route", {{"node", false}, {"whole", true}}};
 
-// The node is disabled for the first launch after its update. Whether NVIDIA's driver then loses
-// the update depends on what the process did before, so this starts afresh and takes several
-// rounds.
+// The node is disabled for the first launch after its update. NVIDIA's driver loses that nearly
+// every time, and surely in one of several rounds.
 CELL(driver, update_outlasts_disabling,
      matrix(resting_node, updated_whole)
-         .own_process()
          .checks(rule::update_is_true)
          .checks(rule::disabled_node_is_empty)) {
   DriverFixture fixture;
-  const auto before = cell[resting_node].value(fixture.out().plus(112), fixture.in().plus(160));
-  const auto after = cell[resting_node].value(fixture.out().plus(180), fixture.in().plus(160));
-  for (int round = 0; round < 16 && !testing::Test::HasFailure(); ++round) {
-    const Graph graph = graph_of(clustered(fixture, {}));
+  const auto before = cell[resting_node].value(fixture.word(1), fixture.word(0));
+  const auto after = cell[resting_node].value(fixture.word(2), fixture.word(0));
+  for (std::uint32_t round = 1; round <= 16; ++round) {
+    const Graph graph = graph_of(store(fixture.word(0), round));
     CUgraphNode node = add(graph, *before, nodes_of(graph));
     const Exec exec = instantiate(graph);
-    fixture.run(exec);
+    CU_OK(GraphLaunch(exec, fixture.stream()));
 
     graphlet::check(after->set_typed(node), "edit the node");
     graphlet::check(
         cell[updated_whole].value ? try_update(exec, graph) : after->update_typed(exec, node),
         "update the node");
-    CU_OK(GraphNodeSetEnabled(exec, node, 0));
-    fixture.run(exec);
-    CU_OK(GraphNodeSetEnabled(exec, node, 1));
-    const Outcome seen = fixture.observe(exec);
-    expect_same(seen, fixture.observe(instantiate(graph)), "the update is lost");
+    for (const unsigned enabled : {0U, 1U}) {
+      CU_OK(GraphNodeSetEnabled(exec, node, enabled));
+      CU_OK(GraphLaunch(exec, fixture.stream()));
+    }
+    ASSERT_EQ(fixture.read(2), round) << "the update is lost";
   }
 }
 

@@ -57,11 +57,13 @@ void ExecutableState::set_enabled(const Node& node, bool enabled) {
 
   const InContext scope{device_};
   CUgraphNode handle = require_handle(id, action);
-  // The driver can lose the update of a copy that was disabled for the next launch. One that it
-  // refuses here has had none, and one that raw calls may have updated is left alone.
-  if (enabled && slot.disabled && is<Memcpy>(params) && !handed_out_) {
-    if (const CUresult again = set_slot(id, params); again != CUDA_SUCCESS && !is_verdict(again))
-      action.refuse({.code = again});
+  // The driver can lose the update of a node that is disabled for the next launch. So it gets its
+  // parameters again; one that it refuses them has had no update. Where raw calls may have given it
+  // others, the upload in a fence makes the update in time.
+  if (handed_out_ && !enabled) static_cast<void>(launches_.fence(raw_.handle));
+  if (!handed_out_ && enabled && slot.disabled && is<Kernel, Memcpy>(params)) {
+    const CUresult again = set_slot(id, this->params(id));
+    if (again != CUDA_SUCCESS && !is_verdict(again)) action.refuse({.code = again});
   }
   CUresult result = enabled ? driver().GraphNodeSetEnabled(raw_.handle, handle, 1)
                             : switch_off(raw_.handle, handle, params);

@@ -12,8 +12,6 @@ namespace graphlet::detail {
 
 void ExecutableState::wait_for_predecessor(const Stream& stream) {
   if (stream.capturing()) refuse_launch(stream, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
-  // Until it has passed, and not just once: the driver does not order the launches of an empty
-  // graph.
   const BesideCapture scope{device_};
   if (driver().EventQuery(predecessor_.handle()) == CUDA_SUCCESS) {
     predecessor_ = {};
@@ -33,6 +31,19 @@ void ExecutableState::launch(const Stream& stream) {
     refuse_launch(stream, result);
   }
   launches_.note(state);
+  if (!slots_.has_work) [[unlikely]] {
+    mark_empty_launch(stream);
+  }
+}
+
+// The driver does not order the launches of a graph without work: see docs/driver-defects.md.
+[[gnu::cold, gnu::noinline]] void ExecutableState::mark_empty_launch(
+    const Stream& stream) noexcept {
+  quietly([&] {
+    Event end{device_};
+    stream.record(end);
+    predecessor_ = std::move(end);
+  });
 }
 
 void ExecutableState::refuse_launch(const Stream& stream, CUresult result) const {

@@ -52,6 +52,7 @@ Slots::Slots(GraphRecord& graph, const Shape& shape, const ExecutableOptions& op
 
     Slot& slot = slots_[id];
     slot.initial = {.node_priority = options.node_priority, .hints_known = !unread};
+    has_work = has_work || unread || !is<Empty, Child>(slot.record.params);
     if (unread) {
       take_unread(reader, id);
       continue;

@@ -64,7 +64,8 @@ class Slots {
 
   std::vector<Id> device_updatable;
   std::vector<Id> allocations;
-  Refusal unsafe;  ///< Why the graph must not be instantiated, although the driver would.
+  Refusal unsafe;         ///< Why the graph must not be instantiated, although the driver would.
+  bool has_work = false;  ///< Some node is neither empty nor a child.
   KernelSnapshot snapshot;
 
  private:

@@ -77,6 +77,7 @@ class ExecutableState {
   void claim_allocations() noexcept;
 
   void wait_for_predecessor(const Stream& stream);
+  void mark_empty_launch(const Stream& stream) noexcept;
   [[noreturn]] void refuse_launch(const Stream& stream, CUresult result) const;
   /// Throws if the executable is broken.
   void require_intact(std::string_view action) const;
@@ -161,7 +162,7 @@ class ExecutableState {
   std::vector<Id> changed_;   // The nodes that the update in progress has to look at.
   std::set<Id> diverted_;     // The disabled memsets.
   Launches launches_;
-  Event predecessor_;  // The end of the launches made before a rebuild.
+  Event predecessor_;  // The end of launches that the driver does not order the next one behind.
   Slots slots_;
   /// While this is set, the slots of kernels have only attributes and contexts.
   struct {

@@ -50,20 +50,29 @@ bool control_takes_primary(const Kind& work, const Device& device) {
   return trial.takes(node, work, device.context());
 }
 
-/// Corrects `work.context`. False if the node is in a green context that is none of `others`.
+/// Corrects `work.context` where the trial shows it. Nothing is returned if the trial cannot tell.
 template <class Kind>
-bool identify(const Trial& trial, CUgraphNode node, Kind& work, std::span<const CUcontext> others,
-              const Device& device) {
+std::optional<Context> identify(const Trial& trial, CUgraphNode node, Kind& work,
+                                std::span<const CUcontext> others, const Device& device) {
+  if (node == nullptr) return std::nullopt;
   if (trial.takes(node, work, device.context())) {
     // So does a node of a context that is not green, which the guess may rightly name.
     if (work.context != nullptr && !control_takes_primary(work, device)) work.context = nullptr;
-    return true;
+    return Context::known;
   }
-  if (work.context != nullptr && trial.takes(node, work, work.context)) return true;
-  const auto found = std::ranges::find_if(
-      others, [&](CUcontext context) { return trial.takes(node, work, context); });
-  work.context = found != others.end() ? *found : nullptr;
-  return found != others.end() || !control_takes_primary(work, device);
+  if (work.context != nullptr && trial.takes(node, work, work.context)) return Context::known;
+  for (CUcontext context : others) {
+    if (!trial.takes(node, work, context)) continue;
+    work.context = context;
+    return Context::known;
+  }
+  // A captured copy of several rows is refused for bytes that no getter gives.
+  if constexpr (std::same_as<Kind, Memcpy>) {
+    if (work.height * work.depth != 1) return std::nullopt;
+  }
+  Kind at_home = work;
+  at_home.context = nullptr;
+  return control_takes_primary(at_home, device) ? std::optional{Context::foreign} : std::nullopt;
 }
 
 template <class Use>
@@ -93,14 +102,10 @@ void probe(GraphRecord& graph, Id subgraph, CUcontext named) {
     NodeState& node = graph[id];
     if (node.context == Context::known) continue;
     with_transfer(node.record.params, [&](auto& work) {
-      CUgraphNode twin = trial.clone_of(node.handle);
-      if (twin == nullptr) {  // The graph cannot be cloned, so only agreement speaks for the guess.
-        node.context = mixed ? Context::unknown : Context::known;
-        if (mixed) work.context = nullptr;
-      } else {
-        node.context =
-            identify(trial, twin, work, seen, graph.device) ? Context::known : Context::foreign;
-      }
+      // Failing that, only agreement speaks for the guess.
+      node.context = identify(trial, trial.clone_of(node.handle), work, seen, graph.device)
+                         .value_or(mixed ? Context::unknown : Context::known);
+      if (node.context != Context::known) work.context = nullptr;
     });
   }
 }

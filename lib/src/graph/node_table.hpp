@@ -33,7 +33,7 @@ enum class Context : std::uint8_t {
   known,
   guessed,
   foreign,  ///< A green context that the library has not met.
-  unknown,  ///< The graph has several, and cannot be tested.
+  unknown,  ///< The graph has several, and the node cannot be tested.
 };
 
 struct NodeState {

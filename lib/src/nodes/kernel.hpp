@@ -20,6 +20,9 @@ struct NodeOps<Kernel> {
     const Expected* expected = function.expected.data();
     for (const Argument& argument : kernel.args)
       check_argument(function, *expected++, argument, site);
+    if (kernel.context != nullptr) [[unlikely]] {
+      require_own_context(kernel, site);
+    }
     const auto keep = [&](std::optional<std::uint8_t> KernelAttributes::* field) {
       std::optional<std::uint8_t>& value = kernel.attributes.*field;
       if (!value && previous != nullptr) value = previous->attributes.*field;

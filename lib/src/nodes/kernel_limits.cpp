@@ -53,6 +53,18 @@ void RaisedLimits::allow(const Kernel& kernel) {
   }
 }
 
+void require_own_context(const Kernel& kernel, const Site& site) {
+  CUkernel code = state_of(kernel.function).kernel;
+  if (code == nullptr) return;
+  const BesideCapture relaxed{site.device};
+  const InContext scope{kernel.context};
+  CUfunction there = nullptr;
+  check(driver().KernelGetFunction(&there, code), "find a kernel in its context");
+  if (there == kernel.function.handle()) return;
+  site.action.advise("Load it there, and wrap it with Function::borrow.",
+                     "its function belongs to another context");
+}
+
 void note_accepted(const Kernel& kernel) {
   const auto raise = [](std::atomic<unsigned>& most, unsigned value) {
     for (unsigned seen = most; seen < value && !most.compare_exchange_weak(seen, value);) {

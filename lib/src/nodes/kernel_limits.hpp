@@ -11,6 +11,10 @@ namespace graphlet::detail {
 /// Which limit the kernel breaks, after the driver has refused it.
 [[nodiscard]] Refusal explain_limits(const Kernel& kernel, const Device& device);
 
+/// Throws if the kernel's context has another function for its code. The driver would ignore the
+/// context, and run the node in that of the function.
+[[gnu::cold]] void require_own_context(const Kernel& kernel, const Site& site);
+
 /// Raises limits of functions for as long as it lives. The driver checks a node against them again
 /// in each update, and they may have been lowered since the node was made.
 class RaisedLimits {

@@ -128,8 +128,15 @@ struct NodeOps<Memcpy> {
     const auto& [from, to, initial, by] = change;
     if (Refusal found = initial.behind_callback ? unsafe_behind_callback(to) : Refusal{})
       return found;
-    Refusal found = unsafe_operand_change(from.src, initial.src, to.src, "source");
-    return found ? found : unsafe_operand_change(from.dst, initial.dst, to.dst, "destination");
+    const auto is_managed = [](const Operand& old, const Operand& now, Memory first) {
+      return old.memory() == Memory::managed || now.memory() == Memory::managed ||
+             first == Memory::managed;
+    };
+    Refusal found = unsafe_operand_change(from.src, initial.src, to.src, "source",
+                                          is_managed(from.dst, to.dst, initial.dst));
+    return found ? found
+                 : unsafe_operand_change(from.dst, initial.dst, to.dst, "destination",
+                                         is_managed(from.src, to.src, initial.src));
   }
   static Refusal unsafe_behind_callback(const Memcpy& copy) {
     if (copy.src.memory() != Memory::pageable || is_host(copy.dst.memory())) return {};

@@ -178,9 +178,10 @@ inline Refusal explain_operand_change(const Operand& from, const Operand& to, co
 /// Between pageable and GPU memory under the unified tag, the update succeeds and the launch
 /// faults.
 inline Refusal unsafe_operand_change(const Operand& from, Memory first, const Operand& to,
-                                     const char* role) {
+                                     const char* role, bool other_is_managed) {
   if (from.tag != Tag::unified || to.tag != Tag::unified) return {};
-  const auto on_gpu = [](Memory memory) {
+  const auto on_gpu = [&](Memory memory) {
+    if (other_is_managed) return memory != Memory::pageable;  // Even pinned memory counts then.
     return memory == Memory::device || memory == Memory::managed || memory == Memory::global ||
            memory == Memory::pitched;
   };

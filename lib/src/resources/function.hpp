@@ -19,6 +19,7 @@ struct FunctionState : Resource {
   std::vector<Function::Parameter> parameters;
   std::vector<Expected> expected;
   Owner module;
+  CUkernel kernel = nullptr;  ///< If it came from a Module.
   /// The most that the driver has accepted in a node. The function's limits may be lower by now.
   std::atomic<unsigned> accepted_shared_memory{0}, accepted_cluster_size{0};
 };

@@ -3,6 +3,7 @@
 #include <graphlet/module.hpp>
 
 #include "base/text.hpp"
+#include "resources/function.hpp"
 #include "resources/image.hpp"
 #include "resources/release.hpp"
 
@@ -57,7 +58,9 @@ Function Module::function(const std::string& name) const {
                "find the kernel " + name);
   CUfunction function = nullptr;
   check_lookup(driver().KernelGetFunction(&function, kernel), "load the kernel " + name);
-  return Function{function, owner_};
+  Function found{function, owner_};
+  detail::state_of(found).kernel = kernel;
+  return found;
 }
 
 Span Module::global(const std::string& name) const {
