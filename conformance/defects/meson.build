@@ -1,5 +1,5 @@
-# A plain program for each defect of NVIDIA's driver. Some fault a real device, so these tests run
-# them only on the reference driver, where each must pass.
+# A plain program for each defect of NVIDIA's driver or of a layer. Some fault a real device, so
+# these tests run them only on the reference driver, where each must pass.
 foreach name : [
   'cluster_shape_update',
   'conditional_after_clone',
@@ -13,6 +13,7 @@ foreach name : [
   'green_copy_edit',
   'instantiate_during_capture',
   'kernel_node_without_context',
+  'layers/pinned_destination_read_back',
   'memset_update_to_managed',
   'priority_flag_not_reported',
   'refused_update_result',
@@ -21,8 +22,8 @@ foreach name : [
   'update_lost_by_disabling',
 ]
   test(
-    'defect.' + name,
-    executable(name, name + '.cpp', dependencies: cuda_headers, link_with: reference_drop_in),
+    'defect.' + fs.name(name),
+    executable(fs.name(name), name + '.cpp', dependencies: cuda_headers, link_with: reference_drop_in),
     env: {'LD_LIBRARY_PATH': drop_in_folder},
     workdir: fs.parent(kernels_fatbin.full_path()),
     depends: kernels_fatbin,
