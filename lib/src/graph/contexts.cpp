@@ -2,6 +2,7 @@
 // name it, or the node moves. An executable refuses a node of a green context any other context, so
 // a scratch executable can tell a right guess from a wrong one.
 #include <algorithm>
+#include <optional>
 
 #include "graph/edit.hpp"
 
@@ -25,10 +26,12 @@ class Trial {
     if (handle_ != nullptr) driver().GraphNodeFindInClone(&node, original, graph_);
     return node;
   }
-  template <class Kind>
-  [[nodiscard]] bool takes(CUgraphNode node, Kind work, CUcontext context) const {
-    if constexpr (std::same_as<Kind, Memset>) work.value ^= 1;  // An unchanged one is not checked.
-    return handle_ != nullptr && NodeOps<Kind>::set(handle_, node, work, context) == CUDA_SUCCESS;
+  [[nodiscard]] bool takes(CUgraphNode node, const Memcpy& copy, CUcontext context) const {
+    return handle_ != nullptr && NodeOps<Memcpy>::set(handle_, node, copy, context) == CUDA_SUCCESS;
+  }
+  [[nodiscard]] bool takes(CUgraphNode node, Memset fill, CUcontext context) const {
+    fill.value ^= 1;  // The driver does not check an unchanged one.
+    return handle_ != nullptr && NodeOps<Memset>::set(handle_, node, fill, context) == CUDA_SUCCESS;
   }
 
  private:
