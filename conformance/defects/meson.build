@@ -16,6 +16,7 @@ foreach name : [
   'layers/pinned_destination_read_back',
   'memset_update_to_managed',
   'priority_flag_not_reported',
+  'refused_callback_hangs',
   'refused_update_result',
   'short_loop_beside_other_work',
   'tall_copy_in_body',
@@ -23,7 +24,7 @@ foreach name : [
 ]
   test(
     'defect.' + fs.name(name),
-    executable(fs.name(name), name + '.cpp', dependencies: cuda_headers, link_with: reference_drop_in),
+    executable(fs.name(name), name + '.cpp', dependencies: [cuda_headers, dependency('threads')], link_with: reference_drop_in),
     env: {'LD_LIBRARY_PATH': drop_in_folder},
     workdir: fs.parent(kernels_fatbin.full_path()),
     depends: kernels_fatbin,

@@ -80,11 +80,16 @@ bool same_shape(const Level& a, const Level& b) {
 }
 
 /// Whether it is none of the changes that NVIDIA's driver accepts and gets wrong: a new cluster
-/// shape, or 16-bit elements in managed memory. See docs/driver-defects.md.
+/// shape, 16-bit elements in managed memory, or pageable memory opposite managed memory. See
+/// docs/driver-defects.md.
 bool spares_defects(const Work& from, const Work& to) {
   const auto is_exposed = [](const Work& work) {
     return work.kind == Kind::fill && work.element == 2 && work.dst.memory == Memory::managed;
   };
+  if (from.kind == Kind::copy && (uses(from, Memory::managed) || uses(to, Memory::managed)) &&
+      (uses(from, Memory::pageable) || uses(to, Memory::pageable))) {
+    return from.dst.memory == to.dst.memory && from.src.memory == to.src.memory;
+  }
   return from.cluster == to.cluster && (is_exposed(from) || !is_exposed(to));
 }
 

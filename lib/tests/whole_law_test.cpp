@@ -265,18 +265,22 @@ TEST_F(ManagedMemory, AMemsetOf16BitElementsIsRightInEveryLaunchAfterAnUpdate) {
 }
 
 // See docs/driver-defects.md. With managed memory on the other side, pinned memory is no exception.
-TEST_F(ManagedMemory, ACopyToItIsRebuiltToReadPageableMemory) {
+TEST_F(ManagedMemory, ACopyIsRebuiltToMoveItsOtherSideToPageableMemory) {
   const gl::Buffer managed = words({0}, gl::Memory::managed);
-  const auto unified = [](const gl::Buffer& memory) {
-    return gl::Operand{memory}.tagged(gl::Tag::unified);
-  };
-  const gl::Graph graph{device};
-  const auto copy =
-      graph.add(gl::Memcpy{unified(managed), unified(words({1}, gl::Memory::pinned))});
-  gl::Executable executable = graph.instantiate();
-  copy.update({.src = unified(words({2}, gl::Memory::pageable))});
-  ASSERT_EQ(executable.update(graph).method, gl::Method::rebuilt);
-  EXPECT_EQ(run(executable, managed), Words{2});
+  for (const gl::Tag tag : {gl::Tag::unified, gl::Tag::automatic}) {
+    const auto tagged = [&](const gl::Buffer& memory) { return gl::Operand{memory}.tagged(tag); };
+    const gl::Buffer pinned = words({1}, gl::Memory::pinned);
+    const gl::Buffer pageable = words({2}, gl::Memory::pageable);
+    const gl::Graph graph{device};
+    const auto in = graph.add(gl::Memcpy{tagged(managed), tagged(pinned)});
+    const auto out = graph.add(gl::Memcpy{tagged(pinned), tagged(managed)}, {in});
+    gl::Executable executable = graph.instantiate();
+    EXPECT_ERROR(NOT_SUPPORTED, "from pinned to pageable",
+                 executable.update(out, {.dst = tagged(pageable)}));
+    in.update({.src = tagged(pageable)});
+    ASSERT_EQ(executable.update(graph).method, gl::Method::rebuilt);
+    EXPECT_EQ(run(executable, managed), Words{2});
+  }
 }
 
 using EmptyGraphs = Fixture;

@@ -1,27 +1,8 @@
 // Stream capture: its modes, forks, dependency sets and events, and what ends it badly.
-#include <exception>
-#include <thread>
-
 #include "cells/driver/refusal.hpp"
 
 namespace cts::raw {
 namespace {
-
-/// Returns or throws what `call` does on a new thread.
-CUresult on_another_thread(const std::function<CUresult()>& call) {
-  CUresult result{};
-  std::exception_ptr thrown;
-  std::thread{[&, current = context()] {
-    try {
-      CU_OK(CtxSetCurrent(current));
-      result = call();
-    } catch (...) {
-      thrown = std::current_exception();
-    }
-  }}.join();
-  if (thrown) std::rethrow_exception(thrown);
-  return result;
-}
 
 /// Makes `later` wait for what is in `earlier`: a fork or a join.
 CUresult try_follow(CUstream later, CUstream earlier) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <atomic>
 #include <chrono>
+#include <exception>
 #include <random>
 #include <stdexcept>
 #include <thread>
@@ -39,6 +40,21 @@ std::string Outcome::difference(const Outcome& expected) const {
   }
   if (signals == expected.signals) return {};
   return "it did [" + signals + "], not [" + expected.signals + "]";
+}
+
+CUresult on_another_thread(const std::function<CUresult()>& call) {
+  CUresult result{};
+  std::exception_ptr thrown;
+  std::thread{[&, current = context()] {
+    try {
+      CU_OK(CtxSetCurrent(current));
+      result = call();
+    } catch (...) {
+      thrown = std::current_exception();
+    }
+  }}.join();
+  if (thrown) std::rethrow_exception(thrown);
+  return result;
 }
 
 void expect_same(const Outcome& actual, const Outcome& expected, std::string_view what) {

@@ -24,6 +24,9 @@ struct Outcome {
 /// Fails the cell, saying `what` happened, unless the outcomes are equal.
 void expect_same(const Outcome& actual, const Outcome& expected, std::string_view what);
 
+/// Makes the call in a new thread, with the same context current, and waits for it.
+CUresult on_another_thread(const std::function<CUresult()>& call);
+
 /// Only one may exist at a time. Ask for all places and events before the first observation.
 class DriverFixture {
  public:

@@ -32,6 +32,7 @@ const Axis<Conflict> conflict{"call", {
 
 CELL(driver, capture_conflicts,
      matrix(conflict)
+         .own_process(conflict.is("cuStreamAddCallback"))  // See docs/driver-defects.md.
          .refused(conflict.is("cuStreamAddCallback"), rule::callbacks_cannot_be_captured)
          .refused(always(), rule::context_events_conflict_with_capture)) {
   const Conflict& call = cell[conflict];
@@ -54,6 +55,11 @@ CELL(driver, capture_conflicts,
   CU_OK(MemsetD32Async(fixture.word(), 7, 1, stream));
   CU_OK(StreamSynchronize(stream));
   EXPECT_EQ(fixture.read(), 7U) << "after the capture";
+
+  // A refusal that keeps a lock shows only in another thread.
+  raw::Owned<CUdeviceptr, &graphlet::Driver::MemFree> memory;
+  EXPECT_RESULT(raw::on_another_thread([&] { return raw::cu().MemAlloc(memory.out(), 256); }),
+                CUDA_SUCCESS);
 }
 
 void copy_by_kernel(CUstream stream, const Operands& x) {

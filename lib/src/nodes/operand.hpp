@@ -179,9 +179,9 @@ inline Refusal explain_operand_change(const Operand& from, const Operand& to, co
 /// faults.
 inline Refusal unsafe_operand_change(const Operand& from, Memory first, const Operand& to,
                                      const char* role, bool other_is_managed) {
-  if (from.tag != Tag::unified || to.tag != Tag::unified) return {};
+  if (!other_is_managed && (from.tag != Tag::unified || to.tag != Tag::unified)) return {};
   const auto on_gpu = [&](Memory memory) {
-    if (other_is_managed) return memory != Memory::pageable;  // Even pinned memory counts then.
+    if (other_is_managed) return memory != Memory::pageable;  // Then any tag and memory count.
     return memory == Memory::device || memory == Memory::managed || memory == Memory::global ||
            memory == Memory::pitched;
   };
