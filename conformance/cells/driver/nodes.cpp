@@ -110,12 +110,8 @@ CELL(driver, disable,
          .checks(rule::disabled_node_is_empty)) {
   Sandwich s{cell[sample_axis]};
   const Graph graph = new_graph();
-  CUgraphNode first = add(graph, s.first);
-  CUgraphNode node = add(graph, *s.work, {first});
-  // On NVIDIA's driver a disabled memset lets these two race, which would show here only now and
-  // then. driver.disabled_node_keeps_order shows it every time.
-  const bool is_memset = cell[sample_axis].type == CU_GRAPH_NODE_TYPE_MEMSET;
-  add(graph, s.last, is_memset ? Nodes{node, first} : Nodes{node});
+  CUgraphNode node = add(graph, *s.work, {add(graph, s.first)});
+  add(graph, s.last, {node});
   const Exec exec = instantiate(graph);
   const auto is_enabled = [&] {
     unsigned enabled = 2;
