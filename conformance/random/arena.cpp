@@ -30,10 +30,6 @@ constexpr std::array kernel_names{"transform",
                                   "add_from_texture",
                                   "add_from_tensor"};
 
-const char* name_of(Function function) {
-  return kernel_names.at(static_cast<std::size_t>(function));
-}
-
 CUcontext context_of(const Work& work) {
   using enum OtherContext::Kind;
   if (work.context == Context::primary) return nullptr;
@@ -41,6 +37,10 @@ CUcontext context_of(const Work& work) {
 }
 
 }  // namespace
+
+const char* name_of(Function function) {
+  return kernel_names.at(static_cast<std::size_t>(function));
+}
 
 std::shared_ptr<Subject> new_subject(Through through) {
   return through == Through::library ? library::new_subject()
@@ -73,7 +73,9 @@ Arena::Arena(Through through) : through_{through} {
     wait_for(subject->stream(lane));
     events_.push_back(gl::Event::borrow(event));
   }
-  for (const char* name : std::span{kernel_names}.first(7)) load(name);
+  for (const char* name : kernel_names) {
+    if (feature_image(name) == nullptr) load(name);  // The others wait for prepare().
+  }
   for (const char* name : {"count_down", "nothing", "signal_then_store", "wait_then_copy"})
     load(name);
 
@@ -171,12 +173,11 @@ gl::BatchMemOp Arena::batch(const Work& work, const gl::Owner& owner) const {
     const gl::Span counter = span({Memory::device, counters, work.value % 8 * 4}, owner);
     batch.ops.push_back({CU_STREAM_MEM_OP_WAIT_VALUE_32, counter, 0, CU_STREAM_WAIT_VALUE_GEQ});
   }
-  const bool wide = work.operation == Operation::write64;
   for (unsigned i = 0; i < work.width; ++i) {
     gl::MemOp& each = batch.ops.emplace_back();
-    each.word = span(work.dst, owner).subspan(std::size_t{wide ? 8U : 4U} * i);
+    each.word = span(work.dst, owner).subspan(std::size_t{operand_bytes(work)} * i);
     each.value = batch_value(work, i);
-    if (wide) each.operation = CU_STREAM_MEM_OP_WRITE_VALUE_64;
+    if (work.operation == Operation::write64) each.operation = CU_STREAM_MEM_OP_WRITE_VALUE_64;
     if (work.operation != Operation::add32) continue;
     std::memcpy(&each.operation, &raw::Batch::atomic_reduction, sizeof each.operation);
     each.reduction_type = raw::Batch::unsigned_32;
@@ -235,23 +236,18 @@ std::vector<Capability> needs(const Work& work) {
   for (const Access& access : accesses(work)) {
     for (const Capability need : memory_type(access.buffer.first).needs) all.push_back(need);
   }
-  using enum Capability;
-  const std::pair<bool, Capability> rare[] = {
-      // NOLINT(*-avoid-c-arrays): it counts them
-      {work.context == Context::green, green_contexts},
-      {work.context == Context::second, second_context},
-      {work.kind == Kind::relay, programmatic_edges},
-      {work.function == Function::transform_cooperative, cooperative_launch},
-      {stores_a_word(work.function), gpu_code},
-      {work.function == Function::add_in_nested_launch, nested_launches},
-      {work.function == Function::add_long_list, long_arguments},
-      {work.function == Function::add_from_tensor, tensor_maps},
-      {work.operation == Operation::write64, wide_memory_operations},
-      {work.operation == Operation::add32, atomic_reductions},
-      {work.spins, host_sync_modes}};
-  for (const auto& [wanted, need] : rare) {
-    if (wanted) all.push_back(need);
-  }
+  if (work.context == Context::green) all.push_back(Capability::green_contexts);
+  if (work.context == Context::second) all.push_back(Capability::second_context);
+  if (work.kind == Kind::relay) all.push_back(Capability::programmatic_edges);
+  if (work.function == Function::transform_cooperative)
+    all.push_back(Capability::cooperative_launch);
+  if (stores_a_word(work.function)) all.push_back(Capability::gpu_code);
+  if (work.function == Function::add_in_nested_launch) all.push_back(Capability::nested_launches);
+  if (work.function == Function::add_long_list) all.push_back(Capability::long_arguments);
+  if (work.function == Function::add_from_tensor) all.push_back(Capability::tensor_maps);
+  if (work.operation == Operation::write64) all.push_back(Capability::wide_memory_operations);
+  if (work.operation == Operation::add32) all.push_back(Capability::atomic_reductions);
+  if (work.spins) all.push_back(Capability::host_sync_modes);
   if (work.cluster != 0) all.push_back(Capability::clusters);
   if (work.moved) all.push_back(Capability::moved_children);
   if (work.kind == Kind::staged) all.push_back(Capability::memory_pools);

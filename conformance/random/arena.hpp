@@ -15,6 +15,9 @@ namespace cts::random {
 
 [[nodiscard]] std::shared_ptr<Subject> new_subject(Through through);
 
+/// That of the kernel, which is also the enumerator's.
+[[nodiscard]] const char* name_of(Function function);
+
 class Arena {
  public:
   /// The first call also makes the subject's streams and loads its kernels, so that a program

@@ -69,8 +69,6 @@ unsigned fetched_bytes(Function function) {
                                                  : 4;
 }
 
-unsigned operand_bytes(const Work& work) { return work.operation == Operation::write64 ? 8 : 4; }
-
 bool fits_word_kernel(const Work& work) {
   const unsigned fetched = fetched_bytes(work.function);
   return work.grid * work.block == 1 && work.dst.offset % 4 == 0 &&

@@ -47,6 +47,10 @@ struct Access {
   return function != Function::transform_cooperative && function != Function::add_from_tensor;
 }
 
+[[nodiscard]] inline unsigned operand_bytes(const Work& work) {
+  return work.operation == Operation::write64 ? 8 : 4;
+}
+
 /// The value of one operation of a batch. A wide one has it in both halves.
 [[nodiscard]] inline std::uint64_t batch_value(const Work& work, unsigned index) {
   const std::uint64_t value = work.value + index;

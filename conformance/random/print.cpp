@@ -30,12 +30,7 @@ std::string text(Kind kind) {
       "empty kernel copy fill write call record wait relay staged child conditional ");
 }
 
-std::string text(Function function) {
-  return enumerator("Function", function,
-                    "transform transform_inverted transform_struct transform_shared "
-                    "transform_cluster add transform_cooperative add_in_nested_launch "
-                    "add_long_list add_from_texture add_from_tensor ");
-}
+std::string text(Function function) { return fmt::format("Function::{}", name_of(function)); }
 
 std::string text(Operation operation) {
   return enumerator("Operation", operation, "write32 write64 add32 waited_write ");

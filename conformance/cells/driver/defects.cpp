@@ -57,12 +57,11 @@ const Axis<Named<WorkAt>> resting_node{"node", {
     {"kernel", [](CUdeviceptr dst, CUdeviceptr src) -> std::unique_ptr<Work> { return std::make_unique<Kernel>(copy_word(dst, src)); }},
 }};
 // clang-format on
-const Axis<Named<bool>> updated_whole{"route", {{"node", false}, {"whole", true}}};
 
 // The node is disabled for the first launch after its update. NVIDIA's driver loses that nearly
 // every time, and surely in one of several rounds.
 CELL(driver, update_outlasts_disabling,
-     matrix(resting_node, updated_whole)
+     matrix(resting_node, as_a_whole)
          .checks(rule::update_is_true)
          .checks(rule::disabled_node_is_empty)) {
   DriverFixture fixture;
@@ -76,7 +75,7 @@ CELL(driver, update_outlasts_disabling,
 
     graphlet::check(after->set_typed(node), "edit the node");
     graphlet::check(
-        cell[updated_whole].value ? try_update(exec, graph) : after->update_typed(exec, node),
+        cell[as_a_whole].value ? try_update(exec, graph) : after->update_typed(exec, node),
         "update the node");
     for (const unsigned enabled : {0U, 1U}) {
       CU_OK(GraphNodeSetEnabled(exec, node, enabled));

@@ -24,6 +24,9 @@ struct Outcome {
 /// Fails the cell, saying `what` happened, unless the outcomes are equal.
 void expect_same(const Outcome& actual, const Outcome& expected, std::string_view what);
 
+/// Whether a cell updates by cuGraphExecUpdate, or sets one node.
+inline const Axis<Named<bool>> as_a_whole{"route", {{"node", false}, {"whole", true}}};
+
 /// Makes the call in a new thread, with the same context current, and waits for it.
 CUresult on_another_thread(const std::function<CUresult()>& call);
 

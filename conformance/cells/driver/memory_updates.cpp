@@ -66,11 +66,10 @@ CELL(driver, update_memory, memory_moves()) {
 }
 
 const Axis<Named<unsigned>> element_axis{"element", {{"8", 1}, {"16", 2}, {"32", 4}}};
-const Axis<Named<bool>> whole_update{"route", {{"node", false}, {"whole", true}}};
 
 // A driver may prepare a memset anew for each launch, from what the update has left.
 CELL(driver, updated_memset_relaunches,
-     matrix(from_memory, to_memory, element_axis, whole_update)
+     matrix(from_memory, to_memory, element_axis, as_a_whole)
          .omit(!from_memory.is("device", "pinned", "managed") ||
                    !to_memory.is("device", "pinned", "managed"),
                "one kind of memory for each way to reach it is enough")
@@ -87,8 +86,8 @@ CELL(driver, updated_memset_relaunches,
   const Graph graph = new_graph();
   CUgraphNode node = add(graph, from);
   const Exec exec = instantiate(graph);
-  const bool accepted = judge(cell, cell[whole_update].value ? try_update(exec, graph_of(to))
-                                                             : to.update_typed(exec, node));
+  const bool accepted = judge(
+      cell, cell[as_a_whole].value ? try_update(exec, graph_of(to)) : to.update_typed(exec, node));
   const Outcome expected = fixture.observe(instantiate(graph_of(accepted ? to : from)));
   expect_same(fixture.observe(exec), expected, "the first launch is wrong");
   for (int again = 0; again < 2; ++again)

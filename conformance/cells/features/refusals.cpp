@@ -108,10 +108,8 @@ const Axis<ForbiddenChange>& forbidden() {
   return axis;
 }
 
-const Axis<Named<bool>> as_a_whole{"route", {{"node", false}, {"whole", true}}};
-
 Matrix forbidden_updates() {
-  Matrix cells = matrix(forbidden(), as_a_whole);
+  Matrix cells = matrix(forbidden(), raw::as_a_whole);
   for (const ForbiddenChange& change : forbidden().entries()) {
     cells = cells.refused(forbidden().is(change.name), *change.rule);
   }
@@ -126,7 +124,7 @@ CELL(driver, feature_update_refuses,
   const raw::Exec exec = raw::instantiate(graph);
   const auto update_from = [&](const Stage& stage) {
     const raw::Graph next = stage.capture(second);
-    if (cell[as_a_whole].value) return raw::try_update(exec, next);
+    if (cell[raw::as_a_whole].value) return raw::try_update(exec, next);
     CUgraphNodeParams params = params_of(raw::nodes_of(next).at(0), stage.context());
     return raw::cu().GraphExecNodeSetParams(exec, raw::nodes_of(graph).at(0), &params);
   };

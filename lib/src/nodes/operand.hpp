@@ -176,12 +176,12 @@ inline Refusal explain_operand_change(const Operand& from, const Operand& to, co
 }
 
 /// Between pageable and GPU memory under the unified tag, the update succeeds and the launch
-/// faults.
+/// faults. So it does from any memory and under any tag, if the other operand is managed.
 inline Refusal unsafe_operand_change(const Operand& from, Memory first, const Operand& to,
                                      const char* role, bool other_is_managed) {
   if (!other_is_managed && (from.tag != Tag::unified || to.tag != Tag::unified)) return {};
   const auto on_gpu = [&](Memory memory) {
-    if (other_is_managed) return memory != Memory::pageable;  // Then any tag and memory count.
+    if (other_is_managed) return memory != Memory::pageable;
     return memory == Memory::device || memory == Memory::managed || memory == Memory::global ||
            memory == Memory::pitched;
   };
