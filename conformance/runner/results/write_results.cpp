@@ -65,6 +65,7 @@ void add_steady_fields(ObjectText& object, const CellResult& cell) {
   object.add("outcome", name(cell.outcome));
   object.add_unless_empty("cause", cell.cause);
   object.add_unless_empty("notes", cell.notes);
+  object.add_unless_empty("defect", cell.defect);
   if (cell.outcome == Outcome::skip) object.add_unless_empty("message", cell.message);
 }
 
@@ -72,7 +73,6 @@ void add_other_fields(ObjectText& object, const CellResult& cell, const std::str
   if (cell.outcome != Outcome::skip) object.add_unless_empty("message", message);
   object.add_unless_empty("rules", cell.rules);
   object.add_unless_empty("broken_rule", cell.broken_rule);
-  object.add_unless_empty("defect", cell.defect);
   object.add_unless_empty("link", cell.link);
   if (cell.alone) object.add("alone", name(*cell.alone));
 }

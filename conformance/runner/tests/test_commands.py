@@ -293,6 +293,21 @@ def test_a_baseline_has_one_cell_a_line_and_nothing_that_varies(cts):
     assert "Nothing changed" in cts("compare", first, "b").stdout
 
 
+def test_a_baseline_keeps_a_known_defect_apart_from_a_lacking_call(cts):
+    def refuse(cell):
+        cell["outcome"], cell["cause"] = "pass", ""
+        if cell["name"] == cts.marked:
+            cause = "cuMemAlloc gives CUDA_ERROR_NOT_SUPPORTED"
+            cell.update(outcome="known-failure", cause=cause, defect="ticket 1")
+
+    cts.run()
+    edited("out/results.json", "known.json", refuse)
+    cts("baseline", "known.json", "--out=kept")
+    report = cts("merge", *Path("kept").iterdir(), "--out=page").stdout
+    assert "ticket 1" in report
+    assert "To do" not in report
+
+
 def test_a_baseline_is_named_for_its_gpu_and_needs_a_whole_run(cts):
     results = cts.run().results
     results["driver"].update(kind="cuda", gpu="../NVIDIA H200 (NVL)", release="580.1.02")
