@@ -19,14 +19,18 @@ class GuessedContexts : public Fixture {
     in_green.clear();
     layer_.emplace([](gl::Driver& table) {
       table.GraphNodeGetParams = nullptr;
+      table.GraphInstantiateWithParams = [](auto... all) {
+        return out_of_memory ? CUDA_ERROR_OUT_OF_MEMORY
+                             : Layer::below().GraphInstantiateWithParams(all...);
+      };
       if (green == reinterpret_cast<CUcontext>(&in_green)) pretend(table);
     });
   }
 
   /// A raw chain of a memset and a copy in `context`, after a kernel in each of `kernels`.
-  CUgraph raw_graph(CUcontext context, const std::vector<CUcontext>& kernels = {}) const {
-    CUgraph graph = nullptr;
-    gl::check(gl::driver().GraphCreate(&graph, 0), "create a graph");
+  CUgraph raw_graph(CUcontext context, const std::vector<CUcontext>& kernels = {},
+                    CUgraph graph = nullptr) const {
+    if (graph == nullptr) gl::check(gl::driver().GraphCreate(&graph, 0), "create a graph");
     CUgraphNode last = nullptr;
     const auto add = [&](CUgraphNodeType type, const auto& fill_in) {
       CUgraphNodeParams params;
@@ -61,6 +65,14 @@ class GuessedContexts : public Fixture {
     return graph;
   }
 
+  /// The same with memory nodes. So it cannot be cloned, and has one executable at a time.
+  gl::Graph allocating(CUcontext context, const std::vector<CUcontext>& kernels) const {
+    gl::Graph graph = gl::Graph::adopt(device, raw_graph(context, kernels));
+    const auto allocation = graph.add(gl::Allocate{.size = 4});
+    graph.add(gl::Free{allocation.params().memory}, {allocation});
+    return graph;
+  }
+
   /// Edits both nodes, which must then be in `context` for the library and for the driver.
   void expect_edits_in(CUcontext context, const gl::Graph& graph) const {
     const auto fill = graph.nodes<gl::Memset>().at(0);
@@ -92,6 +104,7 @@ class GuessedContexts : public Fixture {
 
   static inline CUcontext primary = nullptr;
   static inline CUcontext green = nullptr;
+  static inline bool out_of_memory = false;  ///< For each instantiation.
   gl::Buffer out = words({0, 0, 0});
 
  private:
@@ -100,10 +113,11 @@ class GuessedContexts : public Fixture {
   /// Calls with the primary context in place of the green one, and notes which it was.
   static CUresult noting(const CUgraphNode* node, CUgraphNodeParams* params, const auto& call) {
     CUcontext none = nullptr;
-    CUcontext& context = params->type == CU_GRAPH_NODE_TYPE_KERNEL   ? params->kernel.ctx
-                         : params->type == CU_GRAPH_NODE_TYPE_MEMSET ? params->memset.ctx
-                         : params->type == CU_GRAPH_NODE_TYPE_MEMCPY ? params->memcpy.copyCtx
-                                                                     : none;
+    CUcontext& context = params->type == CU_GRAPH_NODE_TYPE_KERNEL        ? params->kernel.ctx
+                         : params->type == CU_GRAPH_NODE_TYPE_MEMSET      ? params->memset.ctx
+                         : params->type == CU_GRAPH_NODE_TYPE_MEMCPY      ? params->memcpy.copyCtx
+                         : params->type == CU_GRAPH_NODE_TYPE_CONDITIONAL ? params->conditional.ctx
+                                                                          : none;
     const bool is_green = context == green;
     if (is_green) context = primary;
     const CUresult result = call();
@@ -141,6 +155,10 @@ class GuessedContexts : public Fixture {
       in_green[*found] = in_green[original];
       return result;
     };
+    table.GraphConditionalHandleCreate = [](CUgraphConditionalHandle* handle, CUgraph graph,
+                                            CUcontext, unsigned initial, unsigned flags) {
+      return Layer::below().GraphConditionalHandleCreate(handle, graph, primary, initial, flags);
+    };
     table.CtxPushCurrent = [](CUcontext) { return Layer::below().CtxPushCurrent(primary); };
     table.GraphExecMemsetNodeSetParams =
         checking_context<&gl::Driver::GraphExecMemsetNodeSetParams>;
@@ -173,19 +191,102 @@ TEST_F(GuessedContexts, OneThatNothingNamesMustBeGiven) {
   expect_edits_in(green, graph);
 }
 
-TEST_F(GuessedContexts, AGraphThatCannotBeClonedIsTrustedOnlyIfItsKernelsAgree) {
-  const auto allocating = [&](const std::vector<CUcontext>& kernels) {
-    gl::Graph graph = gl::Graph::adopt(device, raw_graph(green, kernels));
-    const auto allocation = graph.add(gl::Allocate{.size = 4});
-    graph.add(gl::Free{allocation.params().memory}, {allocation});
-    return graph;
-  };
-  expect_edits_in(green, allocating({green}));
-  const gl::Graph graph = allocating({green, primary});
+TEST_F(GuessedContexts, AGraphThatCannotBeClonedIsTestedItself) {
+  expect_edits_in(green, allocating(green, {primary, green}));
+  expect_edits_in(nullptr, allocating(primary, {green}));
+  expect_edits_in(nullptr, allocating(primary, {}));
+  const gl::Graph graph = allocating(green, {primary});
   EXPECT_ERROR(NOT_SUPPORTED, "may run in a green context",
-               graph.nodes<gl::Memset>()[0].update({.value = 2}));
+               graph.nodes<gl::Memcpy>()[0].update({.size = 2}));
   name_context(graph, green);
   expect_edits_in(green, graph);
+}
+
+TEST_F(GuessedContexts, TheyAreTestedBeforeAGraphGetsItsOnlyExecutable) {
+  for (CUcontext context : {green, primary}) {
+    for (const auto& kernels : {std::vector{green}, {primary, green}}) {
+      const gl::Graph graph = allocating(context, kernels);
+      const auto fill = graph.nodes<gl::Memset>().at(0);
+      gl::Executable executable = graph.instantiate();
+      executable.update(fill, {.value = 6});
+      EXPECT_EQ(run(executable, out), (Words{6, 6, 0}));
+      fill.update({.value = 7});
+      EXPECT_EQ(fill.params().context, context == green ? green : nullptr);
+      executable.update(graph, gl::Route::in_place);
+      EXPECT_EQ(run(executable, out), (Words{7, 7, 0}));
+    }
+  }
+}
+
+TEST_F(GuessedContexts, AGraphThatCannotBeTestedIsTrustedOnlyIfItsKernelsAgree) {
+  const auto while_taken = [](const gl::Graph& graph, const auto& edit) {
+    CUgraphExec theirs = nullptr;
+    CUDA_GRAPH_INSTANTIATE_PARAMS none{};
+    ASSERT_EQ(gl::driver().GraphInstantiateWithParams(&theirs, graph.handle(), &none),
+              CUDA_SUCCESS);
+    edit(graph.nodes<gl::Memset>().at(0));
+    gl::driver().GraphExecDestroy(theirs);
+  };
+  const gl::Graph agreeing = allocating(green, {green});
+  while_taken(agreeing, [](const auto& fill) { fill.update({.value = 2}); });
+  expect_edits_in(green, agreeing);
+
+  const gl::Graph graph = allocating(green, {green, primary});
+  while_taken(graph, [&](const auto& fill) {
+    EXPECT_ERROR(NOT_SUPPORTED, "may run in a green context", fill.update({.value = 2}));
+    name_context(graph, green);
+  });
+  expect_edits_in(green, graph);
+}
+
+TEST_F(GuessedContexts, WorkOnTheGraphsOwnMemoryStaysEditable) {
+  for (const bool freed : {true, false}) {
+    CUdeviceptr scratch = 0;
+    const gl::Graph graph = gl::capture(stream, [&](gl::Capture& c) {
+      CUstream raw = c.stream().handle();
+      gl::check(gl::driver().MemAllocAsync(&scratch, 8, raw), "allocate");
+      gl::check(gl::driver().MemsetD32Async(scratch, 1, 2, raw), "fill");
+      gl::check(gl::driver().MemcpyAsync(out.address(), scratch, 8, raw), "copy");
+      if (freed) gl::check(gl::driver().MemFreeAsync(scratch, raw), "free");
+    });
+    graph.nodes<gl::Memset>().at(0).update({.value = 7});
+    graph.nodes<gl::Memcpy>().at(0).update({.size = 4});
+    EXPECT_EQ(run(graph, out), (Words{7, 0, 0}));
+  }
+}
+
+TEST_F(GuessedContexts, TheTestSparesWhatAnEarlierLaunchAllocated) {
+  const gl::Graph graph = gl::Graph::adopt(device, raw_graph(primary));
+  const auto allocation = graph.add(gl::Allocate{.size = 4});
+  const gl::Span memory = allocation.params().memory;
+  graph.add(store(memory, 5), {allocation});
+  graph.instantiate().launch(stream);
+  gl::drain();
+  graph.nodes<gl::Memset>().at(0).update({.value = 7});
+  EXPECT_EQ(read(memory), Words{5});
+}
+
+TEST_F(GuessedContexts, ALackOfMemoryIsNoAnswer) {
+  const gl::Graph graph = gl::Graph::adopt(device, raw_graph(green, {primary, green}));
+  out_of_memory = true;
+  EXPECT_ERROR(OUT_OF_MEMORY, "test the context",
+               graph.nodes<gl::Memset>()[0].update({.value = 2}));
+  out_of_memory = false;
+  expect_edits_in(green, graph);
+}
+
+TEST_F(GuessedContexts, RawWorkInABranchIsInTheContextOfThat) {
+  const gl::Graph graph = gl::Graph::adopt(device, raw_graph(primary, {primary}));
+  const gl::GraphView branch =
+      graph.add(gl::Conditional{graph.condition(1, green)}, {graph.nodes().back()})
+          .params()
+          .branches[0];
+  raw_graph(green, {}, branch.handle());
+  const auto fill = branch.nodes<gl::Memset>().at(0);
+  fill.update({.value = 7});
+  branch.nodes<gl::Memcpy>().at(0).update({.dst = word(out, 2)});
+  EXPECT_EQ(fill.params().context, green);
+  EXPECT_EQ(run(graph, out), (Words{7, 1, 7}));
 }
 
 // See docs/driver-defects.md.

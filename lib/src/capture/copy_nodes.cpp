@@ -34,9 +34,6 @@ void require_copyable(GraphRecord& temporary, Place target) {
                     : "Capture it as a graph of its own, or add it to the target yourself.")
         .raise(action);
   }
-  for (const Id id : temporary.nodes_in(0)) {
-    if (temporary[id].context != Context::known) settle_context(temporary, id);
-  }
   for (const Condition& condition : temporary.conditions) {
     if (!Access::state(condition).handed_out) continue;
     unsupported(
@@ -148,6 +145,9 @@ struct Aggravated : Error {
 std::vector<Node> copy_nodes_into(Place target, GraphRecord& temporary, const Links& after) {
   GraphRecord& graph = target.graph;
   require_copyable(temporary, target);
+  for (const Id id : temporary.nodes_in(0)) {
+    if (temporary[id].context != Context::known) settle_context(temporary, id);
+  }
   const InContext scope{graph.device};
   const std::size_t conditions = graph.conditions.size();
   std::vector<Id> added;

@@ -1,25 +1,14 @@
 #include "executable/slots.hpp"
 
+#include "graph/edit.hpp"
+
 namespace graphlet::detail {
-namespace {
-
-/// See docs/driver-defects.md. CUDA 13.1 is that of driver 590.
-Refusal unsafe_in_branch(const Params& params) {
-  const auto* const copy = std::get_if<Memcpy>(&params);
-  const auto* const fill = std::get_if<Memset>(&params);
-  const bool tall = copy != nullptr ? NodeOps<Memcpy>::is_too_tall(*copy)
-                                    : fill != nullptr && fill->height > 0xFFFF;
-  if (!tall || driver().version != 13010) return {};
-  return unsupported("it has over 65,535 rows or slices in a branch, which hangs this driver",
-                     "Split it into several nodes.");
-}
-
-}  // namespace
 
 Slots::Slots(GraphRecord& graph, const Shape& shape, const ExecutableOptions& options,
              Role first_role) {
   const bool skimmed = graph.unused;
   const Id count = skimmed ? static_cast<Id>(shape.nodes.size()) : graph.size();
+  if (!skimmed && graph.has_foreign_nodes) probe_before_instantiation(graph);
   bool has_callback = false;
   slots_.reserve(count);
   for (Id id = 0; id < count; ++id) {
@@ -112,7 +101,10 @@ bool Slots::follow(const Shape& shape, bool behind_callback, bool in_branch) {
     if (unsafe) continue;
     const auto* const copy = std::get_if<Memcpy>(&slot.record.params);
     if (copy != nullptr && behind) unsafe = NodeOps<Memcpy>::unsafe_behind_callback(*copy);
-    if (in_branch && !unsafe) unsafe = unsafe_in_branch(slot.record.params);
+    if (in_branch && !unsafe && hangs_in_branch(slot.record.params)) {
+      unsafe = unsupported("it has over 65,535 rows or slices in a branch, which hangs this driver",
+                           "Split it into several nodes.");
+    }
     if (unsafe) unsafe.cause = cat(slot.label(), ": ", unsafe.cause);
   }
   return std::ranges::find(after_callback, true) != after_callback.end();

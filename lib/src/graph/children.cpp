@@ -21,12 +21,6 @@ struct TemporaryClone {
   Cleanup destroy;
 };
 
-CUgraphNode find_in_clone(CUgraphNode original, CUgraph clone) {
-  CUgraphNode found = nullptr;
-  check(driver().GraphNodeFindInClone(&found, original, clone), "find a node in a copy");
-  return found;
-}
-
 /// Records `into` as the driver's copy of `from`, made by way of the clone `via`. Without that, it
 /// is that very subgraph, moved.
 void mirror(Place into, Place from, CUgraph via) {
@@ -135,6 +129,12 @@ void record_move(GraphRecord& graph, Id id, GraphRecord& source) {
 }
 
 }  // namespace
+
+CUgraphNode find_in_clone(CUgraphNode original, CUgraph clone) {
+  CUgraphNode found = nullptr;
+  check(driver().GraphNodeFindInClone(&found, original, clone), "find a node in a copy");
+  return found;
+}
 
 void require_depth(GraphRecord& graph, Id subgraph, unsigned height, const Action& action) {
   if (graph.subgraph(subgraph).depth + height <= max_depth) return;

@@ -9,55 +9,55 @@
 namespace graphlet::detail {
 namespace {
 
+constexpr const char* doubt =
+    "it may run in a green context, and before CUDA 13.2 no driver tells which";
+
+/// Any other failure is the answer to a question.
+bool accepted(CUresult result) {
+  if (result == CUDA_ERROR_OUT_OF_MEMORY) check(result, "test the context of a node");
+  return result == CUDA_SUCCESS;
+}
+
 /// An executable that is never launched. It has no handle if the driver would not make it.
 class Trial {
  public:
-  /// `make` gives it a new graph, or fails.
-  Trial(const Device& device, const std::function<CUresult(CUgraph&)>& make) {
-    if (make(graph_) == CUDA_SUCCESS) driver().GraphInstantiateWithParams(&handle_, graph_, &none_);
-    destroy_ = {device, [executable = handle_, graph = graph_] {
-                  if (executable != nullptr) driver().GraphExecDestroy(executable);
-                  if (graph != nullptr) driver().GraphDestroy(graph);
-                }};
+  Trial(const Device& device, CUgraph graph) {
+    CUDA_GRAPH_INSTANTIATE_PARAMS none{};
+    if (!accepted(driver().GraphInstantiateWithParams(&handle_, graph, &none))) handle_ = nullptr;
+    if (*this) destroy_ = {device, [handle = handle_] { driver().GraphExecDestroy(handle); }};
   }
 
-  [[nodiscard]] CUgraphNode clone_of(CUgraphNode original) const {
-    CUgraphNode node = nullptr;
-    if (handle_ != nullptr) driver().GraphNodeFindInClone(&node, original, graph_);
-    return node;
-  }
+  explicit operator bool() const { return handle_ != nullptr; }
   [[nodiscard]] bool takes(CUgraphNode node, const Memcpy& copy, CUcontext context) const {
-    return handle_ != nullptr && NodeOps<Memcpy>::set(handle_, node, copy, context) == CUDA_SUCCESS;
+    return *this && accepted(NodeOps<Memcpy>::set(handle_, node, copy, context));
   }
   [[nodiscard]] bool takes(CUgraphNode node, Memset fill, CUcontext context) const {
     fill.value ^= 1;  // The driver does not check an unchanged one.
-    return handle_ != nullptr && NodeOps<Memset>::set(handle_, node, fill, context) == CUDA_SUCCESS;
+    return *this && accepted(NodeOps<Memset>::set(handle_, node, fill, context));
   }
 
  private:
-  CUgraph graph_ = nullptr;
   CUgraphExec handle_ = nullptr;
-  CUDA_GRAPH_INSTANTIATE_PARAMS none_{};
   Cleanup destroy_;
 };
 
 /// The control: whether a node that is known to be in `work.context` takes the primary context.
 template <class Kind>
 bool control_takes_primary(const Kind& work, const Device& device) {
+  CUgraph graph = nullptr;
+  check(driver().GraphCreate(&graph, 0), "test the context of a node");
+  const Cleanup destroy{device, [graph] { driver().GraphDestroy(graph); }};
   CUgraphNode node = nullptr;
-  const Trial trial{device, [&](CUgraph& graph) {
-                      if (const CUresult result = driver().GraphCreate(&graph, 0)) return result;
-                      Encoded out = encoded(work, device);
-                      return driver().GraphAddNode(&node, graph, nullptr, nullptr, 0, &out.raw);
-                    }};
-  return trial.takes(node, work, device.context());
+  Encoded out = encoded(work, device);
+  return accepted(driver().GraphAddNode(&node, graph, nullptr, nullptr, 0, &out.raw)) &&
+         Trial{device, graph}.takes(node, work, device.context());
 }
 
 /// Corrects `work.context` where the trial shows it. Nothing is returned if the trial cannot tell.
 template <class Kind>
 std::optional<Context> identify(const Trial& trial, CUgraphNode node, Kind& work,
                                 std::span<const CUcontext> others, const Device& device) {
-  if (node == nullptr) return std::nullopt;
+  if (!trial) return std::nullopt;
   if (trial.takes(node, work, device.context())) {
     // So does a node of a context that is not green, which the guess may rightly name.
     if (work.context != nullptr && !control_takes_primary(work, device)) work.context = nullptr;
@@ -84,9 +84,14 @@ void with_transfer(Params& params, const Use& use) {
   if (auto* const fill = std::get_if<Memset>(&params)) use(*fill);
 }
 
-/// Tries the contexts of the graph's streams and kernels on each doubtful node, and `named` too.
-void probe(GraphRecord& graph, Id subgraph, CUcontext named) {
-  const BesideCapture scope{graph.device};
+void mark(NodeState& node, Context found) {
+  node.context = found;
+  if (found != Context::known)
+    with_transfer(node.record.params, [](auto& work) { work.context = nullptr; });
+}
+
+/// The contexts of the graph's streams and of a subgraph's kernels, each once.
+std::vector<CUcontext> contexts_in(GraphRecord& graph, Id subgraph) {
   graph.list(subgraph);
   std::vector<CUcontext> seen = graph.known.contexts;
   for (const Id id : graph.nodes_in(subgraph)) {
@@ -95,44 +100,76 @@ void probe(GraphRecord& graph, Id subgraph, CUcontext named) {
     CUcontext context = NodeOps<Kernel>::read_launch(graph.reader(id)).ctx;
     if (context != nullptr && std::ranges::count(seen, context) == 0) seen.push_back(context);
   }
-  const bool mixed = std::ranges::adjacent_find(seen, std::not_equal_to{}) != seen.end();
-  if (named != nullptr) seen.push_back(named);
+  return seen;
+}
 
-  const Trial trial{graph.device, [&](CUgraph& clone) {
-                      return driver().GraphClone(&clone, graph.subgraph(subgraph).handle);
-                    }};
+/// Tries these contexts on each doubtful node. A guess that cannot be tested stays a guess.
+void probe(GraphRecord& graph, Id subgraph, std::span<const CUcontext> contexts) {
+  const BesideCapture scope{graph.device};
+  // A graph that cannot be cloned is instantiated itself, which fails while it has an executable.
+  CUgraph clone = nullptr;
+  const bool cloned = accepted(driver().GraphClone(&clone, graph.subgraph(subgraph).handle));
+  if (!cloned && graph.first(0, hangs_in_branch) != no_id) return;
+  const Cleanup destroy{graph.device, [=] {
+                          if (cloned) driver().GraphDestroy(clone);
+                        }};
+  const Trial trial{graph.device, cloned ? clone : graph.raw->handle};
   for (const Id id : graph.nodes_in(subgraph)) {
     NodeState& node = graph[id];
     if (node.context == Context::known) continue;
+    CUgraphNode handle = cloned ? find_in_clone(node.handle, clone) : node.handle;
     with_transfer(node.record.params, [&](auto& work) {
-      // Failing that, only agreement speaks for the guess.
-      node.context = identify(trial, trial.clone_of(node.handle), work, seen, graph.device)
-                         .value_or(mixed ? Context::unknown : Context::known);
-      if (node.context != Context::known) work.context = nullptr;
+      const std::optional found = identify(trial, handle, work, contexts, graph.device);
+      if (found || node.context == Context::foreign) mark(node, found.value_or(Context::unknown));
     });
   }
 }
 
 }  // namespace
 
-void settle_context(GraphRecord& graph, Id id, Params* given) {
-  NodeState& node = graph[id];
-  Subgraph& in = graph.subgraph(node.subgraph);
-  // Neither a capture in progress nor a branch can be cloned, and a branch has but one context.
-  if (graph.capturing_on != nullptr ||
-      (in.parent != no_id && is<Conditional>(graph[in.parent].record.params))) {
+void probe_before_instantiation(GraphRecord& graph) {
+  const auto any = [&](const auto& test) {
+    return std::ranges::any_of(graph.nodes_in(0), [&](Id id) { return test(graph[id]); });
+  };
+  if (!any([](auto& node) { return is<Allocate, Free, Conditional>(node.record.params); }) ||
+      !any([](auto& node) { return node.context == Context::guessed; })) {
     return;
   }
+  // It doubles the cost, so only for a graph that shows another context.
+  const std::vector seen = contexts_in(graph, 0);
+  if (seen != std::vector{graph.device.context()}) probe(graph, 0, seen);
+}
+
+void settle_context(GraphRecord& graph, Id id, Params* given) {
+  const InContext scope{graph.device};
+  NodeState& node = graph[id];
+  Subgraph& in = graph.subgraph(node.subgraph);
   CUcontext named = nullptr;
   if (given != nullptr)
     with_transfer(*given, [&](auto& work) {
       if (work.context == context_of(node.record.params)) work.context = nullptr;  // As read back.
       named = work.context;
     });
-  // Once for a graph, so that raw calls and edits in turn do not cost an instantiation each.
-  if (node.context == Context::guessed ? !std::exchange(in.probed, true)
-                                       : node.context == Context::foreign && named != nullptr) {
-    probe(graph, node.subgraph, named);
+
+  if (in.parent != no_id && is<Conditional>(graph[in.parent].record.params)) {
+    with_transfer(node.record.params, [&](auto& work) { work.context = in.context; });
+    node.context = Context::known;  // All work in a branch has its context.
+  } else if (graph.capturing_on != nullptr) {
+    if (graph.known.contexts.size() == 1) return;
+    node.action("update").refuse(unsupported(doubt, "Edit it when the capture has ended."));
+  } else if (node.context == Context::guessed
+                 ? !in.one_context
+                 : node.context == Context::foreign && named != nullptr) {
+    std::vector seen = contexts_in(graph, node.subgraph);
+    const bool agree = seen.size() == 1;
+    if (named != nullptr) seen.push_back(named);
+    probe(graph, node.subgraph, seen);
+    // Only agreement speaks for a guess that is left. It speaks for later nodes too, so that raw
+    // calls and edits in turn do not cost an instantiation each.
+    in.one_context = agree;
+    for (const Id other : graph.nodes_in(node.subgraph)) {
+      if (!agree && graph[other].context == Context::guessed) mark(graph[other], Context::unknown);
+    }
   }
   if (node.context == Context::unknown && named != nullptr) {
     with_transfer(node.record.params,
@@ -140,10 +177,9 @@ void settle_context(GraphRecord& graph, Id id, Params* given) {
   } else if (node.context == Context::unknown || node.context == Context::foreign) {
     const bool copied = !graph.destined_for.empty();
     node.action(copied ? "copy captured" : "update")
-        .refuse(
-            unsupported("it may run in a green context, and before CUDA 13.2 no driver tells which",
-                        copied ? "Add it with Capture::add."
-                               : "Pass its parameters to replace(), with their `context` set."));
+        .refuse(unsupported(
+            doubt, copied ? "Add it with Capture::add."
+                          : "Pass its parameters to replace(), with their `context` set."));
   }
   node.context = Context::known;
 }

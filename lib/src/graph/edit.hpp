@@ -29,9 +29,12 @@ void remove_node(GraphRecord& graph, Id id);
 /// Finds out a context that is not known, or throws. `given` are parameters for an edit of the
 /// node.
 [[gnu::cold]] void settle_context(GraphRecord& graph, Id id, Params* given = nullptr);
+/// Tests guessed contexts while that is possible, if the graph can have only one executable.
+[[gnu::cold]] void probe_before_instantiation(GraphRecord& graph);
 
 // Child graphs: children.cpp.
 
+[[nodiscard]] CUgraphNode find_in_clone(CUgraphNode original, CUgraph clone);
 Id add_child(GraphRecord& graph, Id subgraph, const Child& child, const Links& after);
 void replace_child(GraphRecord& graph, Id id, Child child);
 /// Throws if graphs `height` deep, inside a node of `subgraph`, would be nested too deeply.

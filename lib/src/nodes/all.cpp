@@ -113,4 +113,12 @@ std::string describe(const Params& params) {
       change.from);
 }
 
+bool hangs_in_branch(const Params& params) {
+  if (driver().version != 13010) return false;  // That of driver 590.
+  const auto* const copy = std::get_if<Memcpy>(&params);
+  const auto* const fill = std::get_if<Memset>(&params);
+  return copy != nullptr ? NodeOps<Memcpy>::is_too_tall(*copy)
+                         : fill != nullptr && fill->height > 0xFFFF;
+}
+
 }  // namespace graphlet::detail

@@ -59,6 +59,8 @@ void prepare(Params& params, const Params* previous, const Site& site);
 [[nodiscard]] Refusal explain(const Params& params, const Device& device);
 [[nodiscard]] Refusal explain_change(const Change<Params>& change);
 [[nodiscard]] Refusal unsafe_change(const Change<Params>& change);
+/// Whether instantiating it in a branch would never return: see docs/driver-defects.md.
+[[nodiscard]] bool hangs_in_branch(const Params& params);
 
 struct BlankKernel {
   explicit operator Kernel() const { return {}; }
