@@ -91,6 +91,7 @@ foreach area : cell_areas
     'reference.' + area,
     graphlet_cts,
     args: run_area + ['--driver=reference', '--skip-status', '--out', reports / 'reference.' + area] + agreement,
+    env: {'GRAPHLET_REQUIRE_GPU': '0'}, # Even on a GPU runner, an area may be beyond this driver.
     depends: reference_driver,
     suite: [suite, 'reference'],
     timeout: 1800,
