@@ -195,11 +195,11 @@ std::shared_ptr<const Shape> GraphRecord::skim() {
   Neighbours dependencies;
   for (Id at = 0; at < handles.size(); ++at) {
     const CUgraphNodeType type = type_of_node(handles[at]);
-    const KindInfo& kind =
-        type == CU_GRAPH_NODE_TYPE_KERNEL ? NodeOps<Kernel>::info : info(blank(type));
-    if (!kind.is(disablable)) return nullptr;  // Only kernels, copies and memsets are that simple.
+    const KindInfo* const kind =
+        type == CU_GRAPH_NODE_TYPE_KERNEL ? &NodeOps<Kernel>::info : &info(blank(type));
+    if (!kind->is(disablable)) return nullptr;  // Only kernels, copies and memsets are so simple.
     const std::span sources = dependencies.read(handles[at], Toward::dependencies);
-    shape.nodes.push_back({&kind, unranked, at, at, static_cast<Id>(shape.links.size()),
+    shape.nodes.push_back({kind, unranked, at, at, static_cast<Id>(shape.links.size()),
                            static_cast<Id>(sources.size()), 0, 0});
     for (std::size_t index = 0; index < sources.size(); ++index) {
       const bool chained = at != 0 && sources[index] == handles[at - 1];
