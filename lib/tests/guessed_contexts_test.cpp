@@ -1,12 +1,20 @@
 // Before CUDA 13.2 no driver tells the context of a copy or memset that raw calls made. An edit
 // must keep it all the same, or be refused. The reference driver pretends to have a green context
 // here.
+#include <dlfcn.h>
+
 #include <cstring>
 #include <map>
 #include <optional>
 
 #include "green_context.hpp"
 #include "layer.hpp"
+
+// The library looks this up to learn whether the driver has green contexts. See `table.scope`.
+extern "C" CUresult cuDeviceGetDevResource(CUdevice /*device*/, CUdevResource* /*resource*/,
+                                           CUdevResourceType /*type*/) {
+  return CUDA_SUCCESS;
+}
 
 namespace unit {
 namespace {
@@ -131,6 +139,7 @@ class GuessedContexts : public Fixture {
         return (Layer::below().*Call)(executable, node, params, primary);
       };
   static void pretend(gl::Driver& table) {
+    table.scope = dlopen(nullptr, RTLD_NOW);
     table.GraphAddNode = [](CUgraphNode* node, CUgraph graph, const CUgraphNode* after,
                             const CUgraphEdgeData* data, std::size_t count,
                             CUgraphNodeParams* params) {
@@ -218,25 +227,83 @@ TEST_F(GuessedContexts, TheyAreTestedBeforeAGraphGetsItsOnlyExecutable) {
   }
 }
 
-TEST_F(GuessedContexts, AGraphThatCannotBeTestedIsTrustedOnlyIfItsKernelsAgree) {
-  const auto while_taken = [](const gl::Graph& graph, const auto& edit) {
+TEST_F(GuessedContexts, SoTheyAreWhereNothingShowsAnotherContext) {
+  for (CUcontext context : {green, primary}) {
+    const gl::Graph graph = allocating(context, {primary});
+    const gl::Executable executable = graph.instantiate();
+    const auto edit = [&] { graph.nodes<gl::Memcpy>().at(0).update({.size = 2}); };
+    if (context == green) {
+      EXPECT_ERROR(NOT_SUPPORTED, "may run in a green context", edit());
+    } else {
+      edit();
+    }
+  }
+}
+
+TEST_F(GuessedContexts, WhileNoTestIsPossibleAnEditMustNameTheContext) {
+  const auto while_taken = [](const gl::Graph& graph, const auto& then) {
     CUgraphExec theirs = nullptr;
     CUDA_GRAPH_INSTANTIATE_PARAMS none{};
     ASSERT_EQ(gl::driver().GraphInstantiateWithParams(&theirs, graph.handle(), &none),
               CUDA_SUCCESS);
-    edit(graph.nodes<gl::Memset>().at(0));
+    EXPECT_ERROR(NOT_SUPPORTED, "when its graph can be instantiated",
+                 graph.nodes<gl::Memset>().at(0).update({.value = 2}));
+    then();
     gl::driver().GraphExecDestroy(theirs);
   };
-  const gl::Graph agreeing = allocating(green, {green});
-  while_taken(agreeing, [](const auto& fill) { fill.update({.value = 2}); });
-  expect_edits_in(green, agreeing);
+  for (CUcontext context : {green, primary}) {
+    for (const auto& kernels : {std::vector{green}, {primary}, {green, primary}}) {
+      const gl::Graph graph = allocating(context, kernels);
+      while_taken(graph, [&] { name_context(graph, context); });
+      expect_edits_in(context == green ? green : nullptr, graph);
+    }
+  }
+  const gl::Graph later = allocating(green, {primary, green});
+  while_taken(later, [] {});
+  expect_edits_in(green, later);
+}
 
-  const gl::Graph graph = allocating(green, {green, primary});
-  while_taken(graph, [&](const auto& fill) {
-    EXPECT_ERROR(NOT_SUPPORTED, "may run in a green context", fill.update({.value = 2}));
-    name_context(graph, green);
+TEST_F(GuessedContexts, ANodeThatComesAfterATestGetsItsOwn) {
+  const gl::Graph graph = gl::Graph::adopt(device, raw_graph(primary, {primary}));
+  graph.nodes<gl::Memset>().at(0).update({.value = 2});
+  raw_graph(green, {}, graph.handle());
+  EXPECT_ERROR(NOT_SUPPORTED, "may run in a green context",
+               graph.nodes<gl::Memcpy>().at(1).update({.size = 2}));
+}
+
+TEST_F(GuessedContexts, TheyAreTestedInTheMiddleOfACapture) {
+  static_cast<void>(gl::capture(stream, [&](gl::Capture& c) {
+    gl::check(gl::driver().MemsetD32Async(out.address(), 1, 1, stream.handle()), "fill");
+    c.graph().nodes<gl::Memset>().at(0).update({.value = 2});
+    raw_graph(green, {}, c.graph().handle());
+    const auto copy = c.graph().nodes<gl::Memcpy>().at(0);
+    EXPECT_ERROR(NOT_SUPPORTED, "may run in a green context", copy.update({.size = 2}));
+    gl::Memcpy named = copy.params();
+    named.context = green;
+    copy.replace(named);
+    EXPECT_EQ(copy.params().context, green);
+    c.set_dependencies({c.graph().nodes<gl::Memset>().at(0), copy});
+  }));
+}
+
+TEST_F(GuessedContexts, ACapturedCopyOfSeveralRowsIsTestedWhateverItsPadding) {
+  const gl::Graph graph = gl::capture(stream, [&](gl::Capture& c) {
+    CUDA_MEMCPY3D copy;
+    std::memset(&copy, 0xFF, sizeof copy);
+    for (std::size_t* zero : {&copy.srcXInBytes, &copy.srcY, &copy.srcZ, &copy.srcLOD,
+                              &copy.dstXInBytes, &copy.dstY, &copy.dstZ, &copy.dstLOD}) {
+      *zero = 0;
+    }
+    copy.reserved0 = copy.reserved1 = nullptr;
+    copy.srcMemoryType = copy.dstMemoryType = CU_MEMORYTYPE_DEVICE;
+    std::tie(copy.srcDevice, copy.dstDevice) = std::pair{out.address(), out.address() + 4};
+    copy.srcPitch = copy.dstPitch = copy.srcHeight = copy.dstHeight = 2;
+    std::tie(copy.WidthInBytes, copy.Height, copy.Depth) = std::tuple{1, 2, 1};
+    gl::check(gl::driver().MemsetD8Async(out.address(), 1, 4, c.stream().handle()), "fill");
+    gl::check(gl::driver().Memcpy3DAsync(&copy, c.stream().handle()), "copy");
   });
-  expect_edits_in(green, graph);
+  graph.nodes<gl::Memcpy>().at(0).update({.size = 2});
+  EXPECT_EQ(run(graph, out), (Words{0x01010101, 0x01010101, 0}));
 }
 
 TEST_F(GuessedContexts, WorkOnTheGraphsOwnMemoryStaysEditable) {
@@ -287,6 +354,15 @@ TEST_F(GuessedContexts, RawWorkInABranchIsInTheContextOfThat) {
   branch.nodes<gl::Memcpy>().at(0).update({.dst = word(out, 2)});
   EXPECT_EQ(fill.params().context, green);
   EXPECT_EQ(run(graph, out), (Words{7, 1, 7}));
+}
+
+TEST_F(GuessedContexts, ACopyMayBeInAnotherContextThanItsBranch) {
+  const gl::Graph graph{device};
+  const gl::GraphView branch = graph.add(gl::Conditional{graph.condition(1)}).params().branches[0];
+  raw_graph(green, {}, branch.handle());
+  branch.remove(branch.nodes<gl::Memset>().at(0));
+  EXPECT_ERROR(NOT_SUPPORTED, "may run in a green context",
+               branch.nodes<gl::Memcpy>().at(0).update({.size = 2}));
 }
 
 // See docs/driver-defects.md.

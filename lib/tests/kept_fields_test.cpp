@@ -89,9 +89,8 @@ TEST_F(GreenContexts, RawWorkOnAForkIsNotMovedInMidCapture) {
   const gl::Graph graph = gl::capture(stream, [&](gl::Capture& c) {
     gl::Capture side = c.fork(gl::Stream::borrow(device, raw_stream));
     record(side);
-    const auto edit = [&] { c.graph().nodes<gl::Memset>().at(0).update({.value = 2}); };
-    if (gl::driver().version >= 13020) return edit();
-    EXPECT_ERROR(NOT_SUPPORTED, "may run in a green context", edit());
+    c.graph().nodes<gl::Memset>().at(0).update({.value = 2});
+    expect_green(c.graph());
   });
   edit_and_update(graph, graph);
 }

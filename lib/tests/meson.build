@@ -38,6 +38,7 @@ library_tests = executable(
     '-DKERNELS_PTX="@0@"'.format(kernels_ptx.full_path()),
   ],
   dependencies: [graphlet_dep, kernels_dep, coverage_hook, dependency('gtest')],
+  link_args: '-Wl,--export-dynamic-symbol=cuDeviceGetDevResource',
 )
 library_test_files = [reference_driver, bare_driver, kernels_fatbin, kernels_cubin, kernels_ptx]
 

@@ -1,16 +1,23 @@
 // The context of a foreign copy or memset. No driver before CUDA 13.2 tells it, yet an edit must
 // name it, or the node moves. An executable refuses a node of a green context any other context, so
-// a scratch executable can tell a right guess from a wrong one.
+// a scratch executable can tell a right guess from a wrong one. No edit relies on an untested
+// guess.
 #include <algorithm>
-#include <optional>
+#include <ranges>
 
 #include "graph/edit.hpp"
 
 namespace graphlet::detail {
 namespace {
 
-constexpr const char* doubt =
-    "it may run in a green context, and before CUDA 13.2 no driver tells which";
+bool has_green_contexts(const Device& device) {
+  constexpr const char* name = "cuDeviceGetDevResource";
+  const auto query = reinterpret_cast<PFN_cuDeviceGetDevResource_v12040>(
+      find_entry_point(driver(), name, 12040, name));
+  CUdevResource all{};
+  return query != nullptr &&
+         query(device.handle(), &all, CU_DEV_RESOURCE_TYPE_SM) != CUDA_ERROR_NOT_SUPPORTED;
+}
 
 /// Any other failure is the answer to a question.
 bool accepted(CUresult result) {
@@ -21,6 +28,7 @@ bool accepted(CUresult result) {
 /// An executable that is never launched. It has no handle if the driver would not make it.
 class Trial {
  public:
+  Trial() = default;
   Trial(const Device& device, CUgraph graph) {
     CUDA_GRAPH_INSTANTIATE_PARAMS none{};
     if (!accepted(driver().GraphInstantiateWithParams(&handle_, graph, &none))) handle_ = nullptr;
@@ -28,8 +36,10 @@ class Trial {
   }
 
   explicit operator bool() const { return handle_ != nullptr; }
-  [[nodiscard]] bool takes(CUgraphNode node, const Memcpy& copy, CUcontext context) const {
-    return *this && accepted(NodeOps<Memcpy>::set(handle_, node, copy, context));
+  [[nodiscard]] bool takes(CUgraphNode node, const Memcpy& /*copy*/, CUcontext context) const {
+    CUDA_MEMCPY3D raw{};  // The driver's own bytes: of several rows, it compares even the padding.
+    check(driver().GraphMemcpyNodeGetParams(node, &raw), "test the context of a node");
+    return *this && accepted(driver().GraphExecMemcpyNodeSetParams(handle_, node, &raw, context));
   }
   [[nodiscard]] bool takes(CUgraphNode node, Memset fill, CUcontext context) const {
     fill.value ^= 1;  // The driver does not check an unchanged one.
@@ -53,11 +63,11 @@ bool control_takes_primary(const Kind& work, const Device& device) {
          Trial{device, graph}.takes(node, work, device.context());
 }
 
-/// Corrects `work.context` where the trial shows it. Nothing is returned if the trial cannot tell.
+/// Corrects `work.context` where the trial shows it.
 template <class Kind>
-std::optional<Context> identify(const Trial& trial, CUgraphNode node, Kind& work,
-                                std::span<const CUcontext> others, const Device& device) {
-  if (!trial) return std::nullopt;
+Context identify(const Trial& trial, CUgraphNode node, Kind& work,
+                 std::span<const CUcontext> others, const Device& device) {
+  if (!trial) return Context::untestable;
   if (trial.takes(node, work, device.context())) {
     // So does a node of a context that is not green, which the guess may rightly name.
     if (work.context != nullptr && !control_takes_primary(work, device)) work.context = nullptr;
@@ -69,13 +79,8 @@ std::optional<Context> identify(const Trial& trial, CUgraphNode node, Kind& work
     work.context = context;
     return Context::known;
   }
-  // A captured copy of several rows is refused for bytes that no getter gives.
-  if constexpr (std::same_as<Kind, Memcpy>) {
-    if (work.height * work.depth != 1) return std::nullopt;
-  }
-  Kind at_home = work;
-  at_home.context = nullptr;
-  return control_takes_primary(at_home, device) ? std::optional{Context::foreign} : std::nullopt;
+  work.context = nullptr;
+  return control_takes_primary(work, device) ? Context::foreign : Context::untestable;
 }
 
 template <class Use>
@@ -84,104 +89,122 @@ void with_transfer(Params& params, const Use& use) {
   if (auto* const fill = std::get_if<Memset>(&params)) use(*fill);
 }
 
-void mark(NodeState& node, Context found) {
-  node.context = found;
-  if (found != Context::known)
-    with_transfer(node.record.params, [](auto& work) { work.context = nullptr; });
-}
-
-/// The contexts of the graph's streams and of a subgraph's kernels, each once.
-std::vector<CUcontext> contexts_in(GraphRecord& graph, Id subgraph) {
-  graph.list(subgraph);
+/// Tries `named` and the contexts of the graph's streams and kernels on each doubtful node of
+/// `ids`. The trial is of `clone`, or of the outermost graph if that is null.
+void try_contexts(GraphRecord& graph, std::span<const Id> ids, const Trial& trial, CUgraph clone,
+                  CUcontext named) {
   std::vector<CUcontext> seen = graph.known.contexts;
-  for (const Id id : graph.nodes_in(subgraph)) {
-    if (is<Memcpy, Memset>(graph[id].record.params)) graph.params(id);
-    if (!is<Kernel>(graph[id].record.params)) continue;
-    CUcontext context = NodeOps<Kernel>::read_launch(graph.reader(id)).ctx;
+  const auto note = [&](CUcontext context) {
     if (context != nullptr && std::ranges::count(seen, context) == 0) seen.push_back(context);
+  };
+  note(named);
+  for (const Id id : ids) {
+    note(graph.subgraph(graph[id].subgraph).context);
+    if (is<Memcpy, Memset>(graph[id].record.params)) graph.params(id);
+    if (is<Kernel>(graph[id].record.params))
+      note(NodeOps<Kernel>::read_launch(graph.reader(id)).ctx);
   }
-  return seen;
-}
-
-/// Tries these contexts on each doubtful node. A guess that cannot be tested stays a guess.
-void probe(GraphRecord& graph, Id subgraph, std::span<const CUcontext> contexts) {
-  const BesideCapture scope{graph.device};
-  // A graph that cannot be cloned is instantiated itself, which fails while it has an executable.
-  CUgraph clone = nullptr;
-  const bool cloned = accepted(driver().GraphClone(&clone, graph.subgraph(subgraph).handle));
-  if (!cloned && graph.first(0, hangs_in_branch) != no_id) return;
-  const Cleanup destroy{graph.device, [=] {
-                          if (cloned) driver().GraphDestroy(clone);
-                        }};
-  const Trial trial{graph.device, cloned ? clone : graph.raw->handle};
-  for (const Id id : graph.nodes_in(subgraph)) {
+  for (const Id id : ids) {
     NodeState& node = graph[id];
     if (node.context == Context::known) continue;
-    CUgraphNode handle = cloned ? find_in_clone(node.handle, clone) : node.handle;
+    CUgraphNode handle = clone != nullptr ? find_in_clone(node.handle, clone) : node.handle;
     with_transfer(node.record.params, [&](auto& work) {
-      const std::optional found = identify(trial, handle, work, contexts, graph.device);
-      if (found || node.context == Context::foreign) mark(node, found.value_or(Context::unknown));
+      node.context = identify(trial, handle, work, seen, graph.device);
     });
   }
+}
+
+/// For a graph that cannot be cloned, and was just refreshed. It fails while that has an
+/// executable.
+void probe_outermost(GraphRecord& graph, CUcontext named) {
+  std::vector<Id> ids;
+  bool safe = graph.capturing_on == nullptr;
+  for (Id id = 0; id < graph.size(); ++id) {
+    if (!graph.has(id)) continue;
+    safe = safe && (graph[id].subgraph == 0 || !hangs_in_branch(graph[id].record.params));
+    ids.push_back(id);
+  }
+  try_contexts(graph, ids, safe ? Trial{graph.device, graph.raw->handle} : Trial{}, nullptr, named);
+}
+
+/// One test serves all nodes that the subgraph has so far.
+void probe(GraphRecord& graph, Id subgraph, CUcontext named) {
+  const BesideCapture scope{graph.device};
+  CUgraph clone = nullptr;
+  if (accepted(driver().GraphClone(&clone, graph.subgraph(subgraph).handle))) {
+    const Cleanup destroy{graph.device, [clone] { driver().GraphDestroy(clone); }};
+    graph.list(subgraph);
+    try_contexts(graph, graph.nodes_in(subgraph), Trial{graph.device, clone}, clone, named);
+  } else {
+    graph.refresh(0);
+    probe_outermost(graph, named);
+  }
+}
+
+/// Whether a guess needs a test. Takes the context of a memset from its branch, which allows no
+/// other.
+bool is_doubtful(GraphRecord& graph, NodeState& node) {
+  const Subgraph& in = graph.subgraph(node.subgraph);
+  const bool in_branch = in.parent != no_id && is<Conditional>(graph[in.parent].record.params);
+  if (in_branch && node.context == Context::guessed) {
+    with_transfer(node.record.params, [&](auto& work) { work.context = in.context; });
+  }
+  return !(in_branch && is<Memset>(node.record.params)) && has_green_contexts(graph.device);
+}
+
+[[noreturn]] void refuse_unknown(const GraphRecord& graph, const NodeState& node) {
+  const bool copied = !graph.destined_for.empty();
+  const char* const advice =
+      copied ? "Add it with Capture::add."
+      : node.context == Context::foreign
+          ? "Pass its parameters to replace(), with their `context` set."
+          : "Pass its parameters to replace(), with their `context` set, as to Device::context(). "
+            "Or edit it when its graph can be instantiated.";
+  node.action(copied ? "copy captured" : "update")
+      .refuse(unsupported(
+          "it may run in a green context, and before CUDA 13.2 no driver tells which", advice));
 }
 
 }  // namespace
 
 void probe_before_instantiation(GraphRecord& graph) {
   const auto any = [&](const auto& test) {
-    return std::ranges::any_of(graph.nodes_in(0), [&](Id id) { return test(graph[id]); });
+    return std::ranges::any_of(std::views::iota(Id{0}, graph.size()),
+                               [&](Id id) { return graph.has(id) && test(id); });
   };
-  if (!any([](auto& node) { return is<Allocate, Free, Conditional>(node.record.params); }) ||
-      !any([](auto& node) { return node.context == Context::guessed; })) {
-    return;
+  const auto allows_one_executable = [&](Id id) {
+    // The kernels of a borrowed graph stay unread.
+    const Params& params = graph.raw->owned ? graph.params(id) : graph[id].record.params;
+    return is<Allocate, Free, Conditional>(params) || device_updatable(params);
+  };
+  if (driver().GraphNodeGetParams == nullptr &&
+      any([&](Id id) { return graph[id].context == Context::guessed; }) &&
+      any(allows_one_executable) && has_green_contexts(graph.device)) {
+    const BesideCapture scope{graph.device};
+    probe_outermost(graph, nullptr);
   }
-  // It doubles the cost, so only for a graph that shows another context.
-  const std::vector seen = contexts_in(graph, 0);
-  if (seen != std::vector{graph.device.context()}) probe(graph, 0, seen);
 }
 
 void settle_context(GraphRecord& graph, Id id, Params* given) {
   const InContext scope{graph.device};
   NodeState& node = graph[id];
-  Subgraph& in = graph.subgraph(node.subgraph);
-  CUcontext named = nullptr;
-  if (given != nullptr)
-    with_transfer(*given, [&](auto& work) {
-      if (work.context == context_of(node.record.params)) work.context = nullptr;  // As read back.
-      named = work.context;
-    });
-
-  if (in.parent != no_id && is<Conditional>(graph[in.parent].record.params)) {
-    with_transfer(node.record.params, [&](auto& work) { work.context = in.context; });
-    node.context = Context::known;  // All work in a branch has its context.
-  } else if (graph.capturing_on != nullptr) {
-    if (graph.known.contexts.size() == 1) return;
-    node.action("update").refuse(unsupported(doubt, "Edit it when the capture has ended."));
-  } else if (node.context == Context::guessed
-                 ? !in.one_context
-                 : node.context == Context::foreign && named != nullptr) {
-    std::vector seen = contexts_in(graph, node.subgraph);
-    const bool agree = seen.size() == 1;
-    if (named != nullptr) seen.push_back(named);
-    probe(graph, node.subgraph, seen);
-    // Only agreement speaks for a guess that is left. It speaks for later nodes too, so that raw
-    // calls and edits in turn do not cost an instantiation each.
-    in.one_context = agree;
-    for (const Id other : graph.nodes_in(node.subgraph)) {
-      if (!agree && graph[other].context == Context::guessed) mark(graph[other], Context::unknown);
-    }
+  CUcontext named = given != nullptr ? context_of(*given) : nullptr;
+  const bool as_read = named == context_of(node.record.params);
+  if (!is_doubtful(graph, node)) node.context = Context::known;
+  // A failed test is repeated only where it may now go better.
+  if (node.context == Context::guessed ||
+      node.context == (named != nullptr ? Context::foreign : Context::untestable)) {
+    probe(graph, node.subgraph, named);
   }
-  if (node.context == Context::unknown && named != nullptr) {
+  if (node.context == Context::untestable && named != nullptr) {
     with_transfer(node.record.params,
                   [&](auto& work) { work.context = graph.reader(id).context(named); });
-  } else if (node.context == Context::unknown || node.context == Context::foreign) {
-    const bool copied = !graph.destined_for.empty();
-    node.action(copied ? "copy captured" : "update")
-        .refuse(unsupported(
-            doubt, copied ? "Add it with Capture::add."
-                          : "Pass its parameters to replace(), with their `context` set."));
+    node.context = Context::known;
   }
-  node.context = Context::known;
+  if (node.context != Context::known) refuse_unknown(graph, node);
+  // A guess that was read back must not undo its correction.
+  if (given != nullptr && as_read)
+    with_transfer(*given, [](auto& work) { work.context = nullptr; });
 }
 
 }  // namespace graphlet::detail

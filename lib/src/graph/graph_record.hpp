@@ -32,9 +32,8 @@ struct Subgraph {
   unsigned depth = 0;
   CUcontext context = nullptr;  ///< That of the branch which it is or lies in.
   Tick attached_at = 0;
-  bool listed = true;        ///< The record has all its nodes.
-  bool ordered = true;       ///< No edge leads to a node with a lower `order`.
-  bool one_context = false;  ///< Its kernels and streams were seen to agree: see contexts.cpp.
+  bool listed = true;   ///< The record has all its nodes.
+  bool ordered = true;  ///< No edge leads to a node with a lower `order`.
   Id gaps = 0;
   RecycledVector<Id> nodes;  ///< With a no_id for each gap.
 };

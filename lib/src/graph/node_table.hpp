@@ -32,8 +32,8 @@ enum class Known : std::uint8_t {
 enum class Context : std::uint8_t {
   known,
   guessed,
-  foreign,  ///< A green context that the library has not met.
-  unknown,  ///< The graph has several, and the node cannot be tested.
+  foreign,     ///< A green context that the library has not met.
+  untestable,  ///< The last test could not tell.
 };
 
 struct NodeState {
