@@ -86,6 +86,7 @@ class GuessedContexts : public Fixture {
     const auto fill = graph.nodes<gl::Memset>().at(0);
     const auto copy = graph.nodes<gl::Memcpy>().at(0);
     gl::Memcpy as_read = copy.params();
+    EXPECT_EQ(as_read.context, context);
     as_read.dst = word(out, 2);
     copy.replace(as_read);
     fill.update({.value = 7});
@@ -259,7 +260,11 @@ TEST_F(GuessedContexts, WhileNoTestIsPossibleAnEditMustNameTheContext) {
     }
   }
   const gl::Graph later = allocating(green, {primary, green});
-  while_taken(later, [] {});
+  const auto copy = later.nodes<gl::Memcpy>().at(0);
+  while_taken(later, [&] {
+    EXPECT_ERROR(NOT_SUPPORTED, "may run in a green context", copy.replace(copy.params()));
+  });
+  copy.replace(copy.params());
   expect_edits_in(green, later);
 }
 

@@ -59,6 +59,21 @@ TEST_F(Threads, EachHasGraphsOfItsOwnOverSharedBuffersAndCode) {
   });
 }
 
+TEST_F(Threads, OneWithoutAContextAddsToAnothersCapture) {
+  const gl::Buffer out = words({0});
+  const auto scope = [&](gl::Capture& c) {
+    std::jthread{[&] {
+      c.add(gl::Memset{.dst = out, .value = 1, .element_size = 4});
+      c.add(mix(out, 2));
+      gl::Kernel with_attribute = mix(out, 3);
+      with_attribute.attributes.priority = -1;
+      c.add(with_attribute);
+      c.add(gl::Empty{});
+    }}.join();
+  };
+  EXPECT_EQ(run(gl::capture(stream, scope, gl::CaptureMode::relaxed), out), mixed({1, 2, 3}));
+}
+
 TEST_F(Threads, ShareOneStreamAndCollectEachOthersReleases) {
   const gl::Buffer total = words({0});
   const gl::Function add = module.function("add");

@@ -76,6 +76,8 @@ auto or_invalidate(GraphRecord& graph, const auto& step) try {
 }
 
 [[gnu::noinline]] Id add_at_frontier(GraphRecord& graph, const Stream& stream, Params&& params) {
+  const InContext scope{graph.device};
+  graph.require_alive();
   const Id id = detail::add_node(graph, 0, std::move(params), frontier(graph, stream));
   or_invalidate(graph, [&] { set_frontier(graph, stream, std::array{Link{id, {}}}); });
   return id;
@@ -84,6 +86,7 @@ auto or_invalidate(GraphRecord& graph, const auto& step) try {
 [[noreturn, gnu::cold, gnu::noinline]] void refuse_call(GraphRecord& graph, const Params& params,
                                                         const detail::Action& action,
                                                         CUresult result) {
+  const InContext scope{graph.device};
   if (result == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED) graph.require_alive();
   action.refuse(detail::explain(params, graph.device).with(result));
 }
@@ -97,6 +100,12 @@ Id add_by_call(GraphRecord& graph, const Stream& stream, Kind& params) {
     for (Operand* side : {&params.dst, &params.src}) {
       if (Ops::is_plain(params) && side->tag == Tag::automatic) side->tag = Tag::unified;
     }
+  }
+  // A launch needs no current context if its stream has one, as measured from CUDA 13.0 on.
+  std::optional<InContext> scope;
+  if (!std::same_as<Kind, Kernel> || graph.exposed || !Access::state(stream)->owned ||
+      driver().version < 13000) {
+    scope.emplace(graph.device);
   }
   detail::prepare<Kind>(params, nullptr, {graph.device, action});
   if (graph.exposed) graph.require_alive();
@@ -261,7 +270,6 @@ Node Capture::add_kind(Kind& params) const {
   // A stream call fails by itself if the capture has been invalidated.
   GraphRecord& graph = Recording::graph_of(*this, false);
   std::shared_ptr share = recording_->graph;
-  const InContext scope{graph.device};
   const auto add = [&] {
     if constexpr (detail::Given<decltype(Ops::enqueue)>) {
       bool by_call = true;
@@ -272,7 +280,6 @@ Node Capture::add_kind(Kind& params) const {
       if constexpr (requires { &Ops::can_enqueue; }) by_call = Ops::can_enqueue(params);
       if (by_call) return add_by_call(graph, stream_, params);
     }
-    graph.require_alive();
     return add_at_frontier(graph, stream_, std::move(params));
   };
   const Id id = add();

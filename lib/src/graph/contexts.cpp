@@ -37,9 +37,10 @@ class Trial {
 
   explicit operator bool() const { return handle_ != nullptr; }
   [[nodiscard]] bool takes(CUgraphNode node, const Memcpy& /*copy*/, CUcontext context) const {
+    if (!*this) return false;
     CUDA_MEMCPY3D raw{};  // The driver's own bytes: of several rows, it compares even the padding.
     check(driver().GraphMemcpyNodeGetParams(node, &raw), "test the context of a node");
-    return *this && accepted(driver().GraphExecMemcpyNodeSetParams(handle_, node, &raw, context));
+    return accepted(driver().GraphExecMemcpyNodeSetParams(handle_, node, &raw, context));
   }
   [[nodiscard]] bool takes(CUgraphNode node, Memset fill, CUcontext context) const {
     fill.value ^= 1;  // The driver does not check an unchanged one.
@@ -67,7 +68,6 @@ bool control_takes_primary(const Kind& work, const Device& device) {
 template <class Kind>
 Context identify(const Trial& trial, CUgraphNode node, Kind& work,
                  std::span<const CUcontext> others, const Device& device) {
-  if (!trial) return Context::untestable;
   if (trial.takes(node, work, device.context())) {
     // So does a node of a context that is not green, which the guess may rightly name.
     if (work.context != nullptr && !control_takes_primary(work, device)) work.context = nullptr;
@@ -79,8 +79,8 @@ Context identify(const Trial& trial, CUgraphNode node, Kind& work,
     work.context = context;
     return Context::known;
   }
-  work.context = nullptr;
-  return control_takes_primary(work, device) ? Context::foreign : Context::untestable;
+  work.context = nullptr;  // Read back and passed to an edit, a guess would count as named.
+  return trial && control_takes_primary(work, device) ? Context::foreign : Context::untestable;
 }
 
 template <class Use>
@@ -89,21 +89,28 @@ void with_transfer(Params& params, const Use& use) {
   if (auto* const fill = std::get_if<Memset>(&params)) use(*fill);
 }
 
-/// Tries `named` and the contexts of the graph's streams and kernels on each doubtful node of
-/// `ids`. The trial is of `clone`, or of the outermost graph if that is null.
-void try_contexts(GraphRecord& graph, std::span<const Id> ids, const Trial& trial, CUgraph clone,
-                  CUcontext named) {
+/// Those of the graph's streams, and of these nodes' kernels and branches, each once.
+std::vector<CUcontext> contexts_of(GraphRecord& graph, std::span<const Id> ids) {
   std::vector<CUcontext> seen = graph.known.contexts;
   const auto note = [&](CUcontext context) {
     if (context != nullptr && std::ranges::count(seen, context) == 0) seen.push_back(context);
   };
-  note(named);
   for (const Id id : ids) {
     note(graph.subgraph(graph[id].subgraph).context);
-    if (is<Memcpy, Memset>(graph[id].record.params)) graph.params(id);
     if (is<Kernel>(graph[id].record.params))
       note(NodeOps<Kernel>::read_launch(graph.reader(id)).ctx);
   }
+  return seen;
+}
+
+/// The trial is of `clone`, or of the outermost graph if that is null.
+void identify_each(GraphRecord& graph, std::span<const Id> ids, const Trial& trial, CUgraph clone,
+                   CUcontext named) {
+  for (const Id id : ids) {
+    if (is<Memcpy, Memset>(graph[id].record.params)) graph.params(id);
+  }
+  std::vector seen = contexts_of(graph, ids);
+  if (named != nullptr) seen.push_back(named);
   for (const Id id : ids) {
     NodeState& node = graph[id];
     if (node.context == Context::known) continue;
@@ -114,8 +121,7 @@ void try_contexts(GraphRecord& graph, std::span<const Id> ids, const Trial& tria
   }
 }
 
-/// For a graph that cannot be cloned, and was just refreshed. It fails while that has an
-/// executable.
+/// For a graph that cannot be cloned, and was just refreshed. It must have no executable.
 void probe_outermost(GraphRecord& graph, CUcontext named) {
   std::vector<Id> ids;
   bool safe = graph.capturing_on == nullptr;
@@ -124,7 +130,8 @@ void probe_outermost(GraphRecord& graph, CUcontext named) {
     safe = safe && (graph[id].subgraph == 0 || !hangs_in_branch(graph[id].record.params));
     ids.push_back(id);
   }
-  try_contexts(graph, ids, safe ? Trial{graph.device, graph.raw->handle} : Trial{}, nullptr, named);
+  identify_each(graph, ids, safe ? Trial{graph.device, graph.raw->handle} : Trial{}, nullptr,
+                named);
 }
 
 /// One test serves all nodes that the subgraph has so far.
@@ -134,22 +141,22 @@ void probe(GraphRecord& graph, Id subgraph, CUcontext named) {
   if (accepted(driver().GraphClone(&clone, graph.subgraph(subgraph).handle))) {
     const Cleanup destroy{graph.device, [clone] { driver().GraphDestroy(clone); }};
     graph.list(subgraph);
-    try_contexts(graph, graph.nodes_in(subgraph), Trial{graph.device, clone}, clone, named);
+    identify_each(graph, graph.nodes_in(subgraph), Trial{graph.device, clone}, clone, named);
   } else {
     graph.refresh(0);
     probe_outermost(graph, named);
   }
 }
 
-/// Whether a guess needs a test. Takes the context of a memset from its branch, which allows no
-/// other.
-bool is_doubtful(GraphRecord& graph, NodeState& node) {
+/// Accepts a guess that needs no test. A branch allows its memsets no other context than its own.
+void accept_if_certain(GraphRecord& graph, NodeState& node) {
   const Subgraph& in = graph.subgraph(node.subgraph);
   const bool in_branch = in.parent != no_id && is<Conditional>(graph[in.parent].record.params);
   if (in_branch && node.context == Context::guessed) {
     with_transfer(node.record.params, [&](auto& work) { work.context = in.context; });
   }
-  return !(in_branch && is<Memset>(node.record.params)) && has_green_contexts(graph.device);
+  if ((in_branch && is<Memset>(node.record.params)) || !has_green_contexts(graph.device))
+    node.context = Context::known;
 }
 
 [[noreturn]] void refuse_unknown(const GraphRecord& graph, const NodeState& node) {
@@ -185,12 +192,23 @@ void probe_before_instantiation(GraphRecord& graph) {
   }
 }
 
-void settle_context(GraphRecord& graph, Id id, Params* given) {
+void correct_context(GraphRecord& graph, Id id) {
+  NodeState& node = graph[id];
+  Subgraph& in = graph.subgraph(node.subgraph);
+  const std::vector at_home{graph.device.context()};
+  if (!in.at_home) {
+    graph.list(node.subgraph);
+    in.at_home = contexts_of(graph, graph.nodes_in(node.subgraph)) == at_home;
+  }
+  if (*in.at_home && graph.known.contexts == at_home) return;  // A test could name no other.
+  accept_if_certain(graph, node);
+  if (node.context == Context::guessed) probe(graph, node.subgraph, nullptr);
+}
+
+void settle_context(GraphRecord& graph, Id id, CUcontext named) {
   const InContext scope{graph.device};
   NodeState& node = graph[id];
-  CUcontext named = given != nullptr ? context_of(*given) : nullptr;
-  const bool as_read = named == context_of(node.record.params);
-  if (!is_doubtful(graph, node)) node.context = Context::known;
+  accept_if_certain(graph, node);
   // A failed test is repeated only where it may now go better.
   if (node.context == Context::guessed ||
       node.context == (named != nullptr ? Context::foreign : Context::untestable)) {
@@ -202,9 +220,6 @@ void settle_context(GraphRecord& graph, Id id, Params* given) {
     node.context = Context::known;
   }
   if (node.context != Context::known) refuse_unknown(graph, node);
-  // A guess that was read back must not undo its correction.
-  if (given != nullptr && as_read)
-    with_transfer(*given, [](auto& work) { work.context = nullptr; });
 }
 
 }  // namespace graphlet::detail

@@ -195,7 +195,8 @@ void GraphView::remove(const Node& node) const {
 void Node::replace(Params params) const {
   const auto [graph, id] = resolve(*this);
   Params& before = graph.current(id);
-  if (graph[id].context != detail::Context::known) detail::settle_context(graph, id, &params);
+  if (graph[id].context != detail::Context::known)
+    detail::settle_context(graph, id, detail::context_of(params));
   if (!detail::replace_transfer<Memcpy>(graph, id, before, params) &&
       !detail::replace_transfer<Memset>(graph, id, before, params)) {
     detail::replace_in_general(graph, id, std::move(params));

@@ -32,8 +32,9 @@ struct Subgraph {
   unsigned depth = 0;
   CUcontext context = nullptr;  ///< That of the branch which it is or lies in.
   Tick attached_at = 0;
-  bool listed = true;   ///< The record has all its nodes.
-  bool ordered = true;  ///< No edge leads to a node with a lower `order`.
+  bool listed = true;           ///< The record has all its nodes.
+  bool ordered = true;          ///< No edge leads to a node with a lower `order`.
+  std::optional<bool> at_home;  ///< Whether it showed only the primary context: see contexts.cpp.
   Id gaps = 0;
   RecycledVector<Id> nodes;  ///< With a no_id for each gap.
 };

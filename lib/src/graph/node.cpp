@@ -38,6 +38,7 @@ Params Node::params() const {
   const detail::InContext scope{graph.device};
   // A kernel stays unread, so that looking at a graph does not make its updates dearer.
   if (!is<Kernel>()) graph.current(id);
+  if (graph[id].context == detail::Context::guessed) detail::correct_context(graph, id);
   graph.known.functions.clear();
   Params params = detail::decode(graph.reader(id), graph[id].record.params);
   if (auto* child = std::get_if<Child>(&params)) child->graph = graph.view(graph[id].inner.at(0));
