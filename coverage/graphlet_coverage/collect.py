@@ -1,5 +1,6 @@
 """Runs the suite and the library's unit tests with the hook switched on."""
 
+import fcntl
 import json
 import os
 import shutil
@@ -14,6 +15,18 @@ from .profile import Profile, Run
 
 
 def collect(root: Path, build: Path, options: list[str], unit_tests: bool) -> Profile:
+    (build / "coverage").mkdir(parents=True, exist_ok=True)
+    with (build / "coverage/lock").open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise CoverageError(
+                f"another run is collecting in {build}; wait, or set GRAPHLET_BUILD_DIR"
+            ) from None
+        return _collect(root, build, options, unit_tests)
+
+
+def _collect(root: Path, build: Path, options: list[str], unit_tests: bool) -> Profile:
     work = build / "coverage/last-run"
     shutil.rmtree(work, ignore_errors=True)
     recording = Recording(read_build(build))

@@ -1,3 +1,4 @@
+import fcntl
 import json
 import os
 import subprocess
@@ -91,6 +92,17 @@ def test_counters_of_another_build_are_named(sample, tmp_path):
     journal.write_text(journal.read_text().replace(str(stamp), "1"))
     with pytest.raises(CoverageError, match=r"stale counters: .*lib\.gcda"):
         sample.measure(journal)
+
+
+def test_a_second_run_in_one_build_is_refused_and_spares_the_first(sample):
+    journal = sample.build / "coverage/last-run/first.journal"
+    journal.parent.mkdir(parents=True, exist_ok=True)
+    journal.touch()
+    with (sample.build / "coverage/lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        with pytest.raises(CoverageError, match="another run is collecting"):
+            collect(sample.root, sample.build, [], unit_tests=False)
+    assert journal.exists()
 
 
 def test_lcov_can_capture_the_build_after_a_run(sample, tmp_path):
