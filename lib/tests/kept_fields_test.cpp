@@ -190,9 +190,11 @@ TEST_F(PretendedFields, AKernelKeepsItsContextAndItsNewerAttributes) {
   gl::Executable executable = graph.instantiate();
   given.context = device.context();
   EXPECT_ERROR(NOT_SUPPORTED, "its context changes", executable.replace(graph.nodes()[0], given));
+  EXPECT_ERROR(NOT_SUPPORTED, "can crash the driver", node.replace(given));
+  given.context = nullptr;
   given.attributes.nvlink_scheduling = 0;
   node.replace(given);
-  EXPECT_EQ(node.params().context, nullptr);
+  EXPECT_EQ(node.params().context, other);
   EXPECT_EQ(node.params().attributes.nvlink_scheduling, std::nullopt);
 }
 

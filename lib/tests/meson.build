@@ -6,6 +6,7 @@ library_tests = executable(
   'bad_memory_test.cpp',
   'bad_parameters_test.cpp',
   'bad_structure_test.cpp',
+  'changed_contexts_test.cpp',
   'driver_test.cpp',
   'edit_log_test.cpp',
   'empty_objects_test.cpp',

@@ -4,7 +4,8 @@
 //
 // A `context` is where the node runs, such as a green context; you keep it alive. It reads back as
 // null for the device's primary one. Left out, it is that of the node being edited, of the
-// capturing stream or of the branch, and otherwise the primary one.
+// capturing stream or of the branch, and otherwise the primary one. No edit can take a node out of
+// a context other than that one.
 #pragma once
 
 #include <cuda.h>

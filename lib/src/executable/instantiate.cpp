@@ -74,9 +74,7 @@ Refusal explain_instantiation(GraphRecord& graph, const Shape& shape, bool may_b
               "Only kernels, memsets, children and copies without pageable memory or arrays can."};
     }
   }
-  const Id limiting = graph.first(0, [](const Params& params) {
-    return !info(params).is(copyable) || device_updatable(params);
-  });
+  const Id limiting = graph.first(0, allows_one_executable);
   if (limiting != no_id && result == CUDA_ERROR_NOT_SUPPORTED && may_be_taken) {
     // The driver says this before it looks at the rest, and rebuild() destroys the executable for
     // it.

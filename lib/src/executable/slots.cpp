@@ -8,7 +8,7 @@ Slots::Slots(GraphRecord& graph, const Shape& shape, const ExecutableOptions& op
              Role first_role) {
   const bool skimmed = graph.unused;
   const Id count = skimmed ? static_cast<Id>(shape.nodes.size()) : graph.size();
-  if (!skimmed && graph.has_foreign_nodes) probe_before_instantiation(graph);
+  if (!skimmed && (graph.has_foreign_nodes || graph.exposed)) probe_before_instantiation(graph);
   bool has_callback = false;
   slots_.reserve(count);
   for (Id id = 0; id < count; ++id) {

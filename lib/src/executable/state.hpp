@@ -128,6 +128,14 @@ class ExecutableState {
 
   [[nodiscard]] UpdateReport try_each_route(GraphRecord& graph, Route route);
   [[nodiscard]] Comparison compare(GraphRecord& graph);
+  /// Whether its slot was made from this node, in this context, which had to be guessed.
+  [[nodiscard]] bool may_have_guessed(const GraphRecord& graph, Id id) const {
+    return origin_ == graph.raw && graph.has_foreign_nodes && !graph[id].may_have_moved &&
+           is<Memcpy, Memset>(graph[id].record.params) && id < slots_.size() &&
+           handle_of(id) == graph[id].handle && driver().GraphNodeGetParams == nullptr;
+  }
+  /// Gives such a slot the context that a test has found since. Returns whether it had another.
+  bool correct_context(Id slot, const Params& tested);
   [[nodiscard]] Mapping new_mapping(GraphRecord& graph,
                                     const std::shared_ptr<const Shape>& shape) const;
   /// For each slot, the node of `graph` that takes it over, or no_id.

@@ -1,7 +1,8 @@
 // The context of a foreign copy or memset. No driver before CUDA 13.2 tells it, yet an edit must
-// name it, or the node moves. An executable refuses a node of a green context any other context, so
-// a scratch executable can tell a right guess from a wrong one. No edit relies on an untested
-// guess.
+// name it, or the node moves: a null context, or none being current, means the primary one. An
+// executable refuses a node of a green context any other context, so a scratch executable can tell
+// a right guess from a wrong one. It must be a new one, since it knows the node as it was
+// instantiated. No edit relies on an untested guess.
 #include <algorithm>
 #include <ranges>
 
@@ -83,12 +84,6 @@ Context identify(const Trial& trial, CUgraphNode node, Kind& work,
   return trial && control_takes_primary(work, device) ? Context::foreign : Context::untestable;
 }
 
-template <class Use>
-void with_transfer(Params& params, const Use& use) {
-  if (auto* const copy = std::get_if<Memcpy>(&params)) use(*copy);
-  if (auto* const fill = std::get_if<Memset>(&params)) use(*fill);
-}
-
 /// Those of the graph's streams, and of these nodes' kernels and branches, each once.
 std::vector<CUcontext> contexts_of(GraphRecord& graph, std::span<const Id> ids) {
   std::vector<CUcontext> seen = graph.known.contexts;
@@ -107,7 +102,7 @@ std::vector<CUcontext> contexts_of(GraphRecord& graph, std::span<const Id> ids) 
 void identify_each(GraphRecord& graph, std::span<const Id> ids, const Trial& trial, CUgraph clone,
                    CUcontext named) {
   for (const Id id : ids) {
-    if (is<Memcpy, Memset>(graph[id].record.params)) graph.params(id);
+    if (is<Memcpy, Memset>(graph[id].record.params)) graph.current(id);
   }
   std::vector seen = contexts_of(graph, ids);
   if (named != nullptr) seen.push_back(named);
@@ -179,14 +174,13 @@ void probe_before_instantiation(GraphRecord& graph) {
     return std::ranges::any_of(std::views::iota(Id{0}, graph.size()),
                                [&](Id id) { return graph.has(id) && test(id); });
   };
-  const auto allows_one_executable = [&](Id id) {
+  const auto limits = [&](Id id) {
     // The kernels of a borrowed graph stay unread.
-    const Params& params = graph.raw->owned ? graph.params(id) : graph[id].record.params;
-    return is<Allocate, Free, Conditional>(params) || device_updatable(params);
+    return allows_one_executable(graph.raw->owned ? graph.params(id) : graph[id].record.params);
   };
   if (driver().GraphNodeGetParams == nullptr &&
-      any([&](Id id) { return graph[id].context == Context::guessed; }) &&
-      any(allows_one_executable) && has_green_contexts(graph.device)) {
+      any([&](Id id) { return graph[id].context == Context::guessed; }) && any(limits) &&
+      has_green_contexts(graph.device)) {
     const BesideCapture scope{graph.device};
     probe_outermost(graph, nullptr);
   }
@@ -195,12 +189,16 @@ void probe_before_instantiation(GraphRecord& graph) {
 void correct_context(GraphRecord& graph, Id id) {
   NodeState& node = graph[id];
   Subgraph& in = graph.subgraph(node.subgraph);
-  const std::vector at_home{graph.device.context()};
+  const auto all_primary = [&](const std::vector<CUcontext>& contexts) {
+    return std::ranges::all_of(contexts,
+                               [&](CUcontext each) { return each == graph.device.context(); });
+  };
   if (!in.at_home) {
     graph.list(node.subgraph);
-    in.at_home = contexts_of(graph, graph.nodes_in(node.subgraph)) == at_home;
+    in.at_home = all_primary(contexts_of(graph, graph.nodes_in(node.subgraph)));
   }
-  if (*in.at_home && graph.known.contexts == at_home) return;  // A test could name no other.
+  if (*in.at_home && all_primary(graph.known.contexts) && !context_of(node.record.params))
+    return;  // A test could name no other.
   accept_if_certain(graph, node);
   if (node.context == Context::guessed) probe(graph, node.subgraph, nullptr);
 }

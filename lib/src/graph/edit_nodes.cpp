@@ -45,6 +45,13 @@ CUresult write_node(GraphRecord& graph, Id id, const Params& params) {
     return;
   }
   if (is<Empty>(params)) return;
+  if (CUcontext own = context_of(node.record.params); own != context_of(params)) {
+    if (own != nullptr) {  // See docs/driver-defects.md.
+      action.refuse(unsupported("it leaves its context, which can crash the driver",
+                                "Remove the node, and add another."));
+    }
+    node.may_have_moved = true;
+  }
 
   std::unique_ptr<UserObjectRef> object =
       graph.exposed ? graph.user_object({params, node.record.kept}) : nullptr;

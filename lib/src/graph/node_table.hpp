@@ -60,6 +60,7 @@ struct NodeState {
   Id position = 0;  ///< In its subgraph's list.
   Known known = Known::all;
   Context context = Context::known;
+  bool may_have_moved = false;  ///< An edit has given it another context, or a raw one may have.
   /// The dependencies that it was added with, if few and plain. They spare a call of the driver.
   std::optional<std::uint8_t> source_count;
   std::array<Id, 2> sources{};

@@ -1,5 +1,6 @@
 // The part of GraphRecord that makes it follow the driver's graph.
 #include <algorithm>
+#include <cstring>
 
 #include "graph/graph_record.hpp"
 
@@ -14,6 +15,14 @@ CUgraphNodeType type_of_node(CUgraphNode handle) {
 
 bool has_type(const Params& params, CUgraphNodeType type) {
   return info(params).type == type || (is<Opaque>(params) && is<Opaque>(blank(type)));
+}
+
+/// Whether the driver would be given other bytes for a copy or memset.
+bool differ(const Params& a, const Params& b, const Device& device) {
+  const Encoded first = encode(a, device);
+  const Encoded second = encode(b, device);
+  // NOLINTNEXTLINE(*-memory-comparison): Encoded zeroes its padding
+  return std::memcmp(&first.raw, &second.raw, sizeof first.raw) != 0;
 }
 
 }  // namespace
@@ -84,9 +93,9 @@ void GraphRecord::list(Id subgraph) {
 void GraphRecord::read(Id id) {
   const InContext scope{device};
   NodeState& node = nodes_[id];
-  // Where the driver cannot tell a copy's context, that of the first kernel is the best guess.
-  if (node.known == Known::kind && is<Memcpy, Memset>(node.record.params) &&
-      driver().GraphNodeGetParams == nullptr) {
+  const bool hides_context =
+      is<Memcpy, Memset>(node.record.params) && driver().GraphNodeGetParams == nullptr;
+  if (hides_context && node.known == Known::kind) {  // That of the first kernel is the best guess.
     node.context = Context::guessed;
     if (known.contexts.empty()) {
       const std::span all = nodes_in(0);
@@ -107,6 +116,12 @@ void GraphRecord::read(Id id) {
         }
       },
       record.params);
+  // A raw edit sets the context too, so the one that the node had is a guess again.
+  if (hides_context && exposed && node.known != Known::kind &&
+      differ(node.record.params, record.params, device)) {
+    node.context = Context::guessed;
+    node.may_have_moved = true;
+  }
   // What a foreign node uses is tied to the raw graph already, or is no business of ours. But an
   // allocation has just got its owner, and a raw executable may use it.
   const auto* const allocate = std::get_if<Allocate>(&record.params);

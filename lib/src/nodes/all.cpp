@@ -100,8 +100,8 @@ std::string describe(const Params& params) {
 }
 
 [[gnu::noinline]] Refusal unsafe_change(const Change<Params>& change) {
-  if (Refusal found = change.by == By::node_update ? context_change(change) : Refusal{})
-    return found;
+  // A whole update may accept a copy or memset of another context, and leave it where it was.
+  if (Refusal found = context_change(change)) return found;
   return std::visit(
       [&]<class Kind>(const Kind&) -> Refusal {
         using Ops = NodeOps<Kind>;
@@ -111,6 +111,10 @@ std::string describe(const Params& params) {
         return {};
       },
       change.from);
+}
+
+bool allows_one_executable(const Params& params) {
+  return !info(params).is(copyable) || device_updatable(params);
 }
 
 bool hangs_in_branch(const Params& params) {

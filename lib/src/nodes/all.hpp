@@ -37,6 +37,11 @@ inline const KindInfo& info(const Params& params) {
 
 /// Null for the primary context, and for a kind that has none.
 [[nodiscard]] CUcontext context_of(const Params& params);
+/// Calls `use` with a Memcpy or a Memset, and with no other kind.
+void with_transfer(Params& params, const auto& use) {
+  if (auto* const copy = std::get_if<Memcpy>(&params)) use(*copy);
+  if (auto* const fill = std::get_if<Memset>(&params)) use(*fill);
+}
 /// Gives `context` to parameters that leave theirs out.
 void inherit_context(Params& params, CUcontext context);
 
@@ -59,6 +64,8 @@ void prepare(Params& params, const Params* previous, const Site& site);
 [[nodiscard]] Refusal explain(const Params& params, const Device& device);
 [[nodiscard]] Refusal explain_change(const Change<Params>& change);
 [[nodiscard]] Refusal unsafe_change(const Change<Params>& change);
+/// Whether a graph that holds it can have only one executable at a time.
+[[nodiscard]] bool allows_one_executable(const Params& params);
 /// Whether instantiating it in a branch would never return: see docs/driver-defects.md.
 [[nodiscard]] bool hangs_in_branch(const Params& params);
 

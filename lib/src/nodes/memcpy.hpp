@@ -16,10 +16,6 @@ struct NodeOps<Memcpy> {
       action.advise("Disable the node instead.", "it copies no bytes");
     }
     const bool fresh = previous == nullptr;
-    if (!fresh && previous->context != nullptr && copy.context != previous->context) {
-      action.refuse(unsupported("its context changes, which can crash the driver",
-                                "Remove the node, and add another."));
-    }
     prepare_operand(copy.src, fresh ? nullptr : &previous->src, copy, "source", action);
     prepare_operand(copy.dst, fresh ? nullptr : &previous->dst, copy, "destination", action);
   }
