@@ -1,6 +1,6 @@
 // Setting the parameters of a copy that runs in a green context crashes.
 // Expected: cuGraphMemcpyNodeSetParams returns, with success or an error.
-// Seen: a segmentation fault, unless a green context is current.
+// Seen: a segmentation fault, unless that green context is current.
 // Build and run in this folder. It exits with 0 on a right driver:
 //   c++ -std=c++20 green_copy_edit.cpp -I/usr/local/cuda/include -lcuda && ./a.out
 #include <cuda.h>

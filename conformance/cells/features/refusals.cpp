@@ -1,5 +1,6 @@
 // The limits of rare features: what cuda.h forbids, and what it leaves open.
 #include <algorithm>
+#include <bit>
 
 #include "cells/driver/fixture.hpp"
 #include "cells/features/feature.hpp"
@@ -134,30 +135,38 @@ CELL(driver, feature_update_refuses,
   EXPECT_TRUE(home.does(second, exec));
 }
 
-const Axis<Named<std::string_view>> moved_node{
-    "node", {{"copy", "green_copy"}, {"memset", "green_memset"}}};
+const Axis<Named<Feature (*)()>> moved_node{
+    "node",
+    {{"kernel", [] { return Feature{"", copy_by_kernel, the_source}; }},
+     {"copy", [] { return at_home("green_copy"); }},
+     {"memset", [] { return at_home("green_memset"); }}}};
 const Axis<Named<bool>> from_green{"from", {{"primary", false}, {"green", true}}};
 const Axis<Named<bool>> by_typed_call{"call", {{"typed", true}, {"generic", false}}};
 
-// The typed setters name no context, and so mean the current one.
+// The typed setters of a copy and a memset name no context, and so mean the current one.
 CELL(driver, edit_across_contexts,
      matrix(moved_node, from_green, by_typed_call)
          .needs(Capability::green_contexts)
          .open(always(), "cuda.h does not say whether an edit can move a node to another context")
-         .own_process(moved_node.is("copy") && from_green.is("green"))
+         .own_process(from_green.is("green"))
          .checks(rule::edit_names_the_context)) {
-  Feature feature = at_home(cell[moved_node].value);
+  Feature feature = cell[moved_node].value();
   if (cell[from_green].value) feature.context = OtherContext::Kind::green;
   const Stage stage{feature};
-  const raw::Graph graph = stage.capture(first);
   const raw::Graph next = stage.capture(second);
+  const raw::Graph graph = stage.capture(first);  // Last, since a later graph can hide a crash.
   CUgraphNode node = raw::nodes_of(graph).at(0);
   CUcontext to = feature.context ? raw::context() : other_context(OtherContext::Kind::green).handle;
   CUgraphNodeParams params = params_of(raw::nodes_of(next).at(0), to);
+  if (params.type == CU_GRAPH_NODE_TYPE_KERNEL) params.kernel.ctx = to;
 
   const auto set = [&] {
     if (!cell[by_typed_call].value) return raw::cu().GraphNodeSetParams(node, &params);
     const CurrentContext scope{to};
+    if (params.type == CU_GRAPH_NODE_TYPE_KERNEL) {
+      const auto launch = std::bit_cast<CUDA_KERNEL_NODE_PARAMS>(params.kernel);
+      return raw::cu().GraphKernelNodeSetParams(node, &launch);
+    }
     if (params.type == CU_GRAPH_NODE_TYPE_MEMCPY) {
       return raw::cu().GraphMemcpyNodeSetParams(node, &params.memcpy.copyParams);
     }
