@@ -5,38 +5,7 @@
 namespace unit {
 namespace {
 
-class ChangedContexts : public GuessedContexts {
- protected:
-  /// As raw_graph(), but made by the library.
-  gl::Graph own(CUcontext context) const {
-    gl::Graph graph{device};
-    const auto fill = graph.add(
-        gl::Memset{.dst = word(out, 0), .value = 1, .element_size = 4, .context = context});
-    graph.add(gl::Memcpy{.dst = word(out, 1), .src = word(out, 0), .context = context}, {fill});
-    return graph;
-  }
-
-  /// A raw edit of a memset's value or of a copy's size, which also names a context.
-  void edit_raw(const gl::Node& node, CUcontext context, unsigned to) const {
-    CUgraphNodeParams params;
-    std::memset(&params, 0, sizeof params);
-    if (node.is<gl::Memset>()) {
-      params.type = CU_GRAPH_NODE_TYPE_MEMSET;
-      params.memset = {out.address(), 0, to, 4, 1, 1, context};
-    } else {
-      params.type = CU_GRAPH_NODE_TYPE_MEMCPY;
-      gl::check(gl::driver().GraphMemcpyNodeGetParams(node.handle(), &params.memcpy.copyParams),
-                "read a copy");
-      params.memcpy.copyParams.WidthInBytes = to;
-      params.memcpy.copyCtx = context;
-    }
-    gl::check(gl::driver().GraphNodeSetParams(node.handle(), &params), "edit a node");
-  }
-  void edit_both_raw(const gl::Graph& graph, CUcontext context, unsigned to) const {
-    edit_raw(graph.nodes<gl::Memset>().at(0), context, to);
-    edit_raw(graph.nodes<gl::Memcpy>().at(0), context, to);
-  }
-};
+using ChangedContexts = GuessedContexts;
 
 TEST_F(ChangedContexts, ARawEditIsFollowedIntoAGreenContext) {
   const gl::Graph graph = gl::Graph::adopt(device, raw_graph(primary, {primary, green}));
@@ -76,8 +45,8 @@ TEST_F(ChangedContexts, ARawEditOfTheLibrarysOwnNodeIsFollowedToo) {
 }
 
 TEST_F(ChangedContexts, OneTestServesAllNodesUntilARawCallChangesOne) {
-  const gl::Graph graph = gl::Graph::adopt(device, raw_graph(primary, {primary, green}));
-  for (int more = 0; more < 20; ++more) raw_graph(more % 2 ? green : primary, {}, graph.handle());
+  const gl::Graph graph = gl::Graph::adopt(device, raw_graph(green, {green}));
+  for (int more = 0; more < 20; ++more) raw_graph(green, {}, graph.handle());
   const std::vector fills = graph.nodes<gl::Memset>();
   const auto tests_to_edit_all = [&] {
     instantiations = 0;

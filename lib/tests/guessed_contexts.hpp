@@ -76,6 +76,36 @@ class GuessedContexts : public Fixture {
     return graph;
   }
 
+  /// As raw_graph(), but made by the library.
+  gl::Graph own(CUcontext context) const {
+    gl::Graph graph{device};
+    const auto fill = graph.add(
+        gl::Memset{.dst = word(out, 0), .value = 1, .element_size = 4, .context = context});
+    graph.add(gl::Memcpy{.dst = word(out, 1), .src = word(out, 0), .context = context}, {fill});
+    return graph;
+  }
+
+  /// A raw edit of a memset's value or of a copy's size, which also names a context.
+  void edit_raw(const gl::Node& node, CUcontext context, unsigned to) const {
+    CUgraphNodeParams params;
+    std::memset(&params, 0, sizeof params);
+    if (node.is<gl::Memset>()) {
+      params.type = CU_GRAPH_NODE_TYPE_MEMSET;
+      params.memset = {out.address(), 0, to, 4, 1, 1, context};
+    } else {
+      params.type = CU_GRAPH_NODE_TYPE_MEMCPY;
+      gl::check(gl::driver().GraphMemcpyNodeGetParams(node.handle(), &params.memcpy.copyParams),
+                "read a copy");
+      params.memcpy.copyParams.WidthInBytes = to;
+      params.memcpy.copyCtx = context;
+    }
+    gl::check(gl::driver().GraphNodeSetParams(node.handle(), &params), "edit a node");
+  }
+  void edit_both_raw(const gl::Graph& graph, CUcontext context, unsigned to) const {
+    edit_raw(graph.nodes<gl::Memset>().at(0), context, to);
+    edit_raw(graph.nodes<gl::Memcpy>().at(0), context, to);
+  }
+
   /// Edits both nodes, which must then be in `context` for the library and for the driver.
   void expect_edits_in(CUcontext context, const gl::Graph& graph) const {
     const auto fill = graph.nodes<gl::Memset>().at(0);

@@ -21,6 +21,7 @@ library_tests = executable(
   'lifetimes_test.cpp',
   'loops_test.cpp',
   'main.cpp',
+  'mixed_contexts_test.cpp',
   'module_test.cpp',
   'other_drivers_test.cpp',
   'raw_edits_test.cpp',

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "graph/contexts.hpp"
 #include "graph/edit.hpp"
 #include "graph/explain_graph.hpp"
 
@@ -145,6 +146,7 @@ struct Aggravated : Error {
 std::vector<Node> copy_nodes_into(Place target, GraphRecord& temporary, const Links& after) {
   GraphRecord& graph = target.graph;
   require_copyable(temporary, target);
+  retest_contexts(temporary);
   for (const Id id : temporary.nodes_in(0)) {
     if (temporary[id].context != Context::known) settle_context(temporary, id);
   }

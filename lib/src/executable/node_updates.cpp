@@ -72,38 +72,21 @@ void ExecutableState::override(Id slot) {
   if (!std::exchange(slots_[slot].overridden, true)) overridden_.push_back(slot);
 }
 
-bool ExecutableState::correct_context(Id slot, const Params& tested) {
-  if (context_of(slots_[slot].record.params) == context_of(tested)) return false;
-  with_transfer(slots_[slot].record.params, [&](auto& work) { work.context = context_of(tested); });
-  return true;
-}
-
 void ExecutableState::replace(const Node& node, Params&& params) {
   const Id id = slot_for(node);
   Slot& slot = slots_[id];
   const Params& before = this->params(id);
   const Action action{"update", info(before).name, node.id(), in_place};
   const InContext scope{device_};
-  CUcontext named = nullptr;  // Not if it only repeats the slot's, which may be a wrong guess.
-  with_transfer(params, [&](const auto& work) {
-    if (work.context != context_of(before)) named = work.context;
-  });
   prepare(params, &before, {device_, action});
   if (const auto* child = std::get_if<Child>(&params)) {
     replace_child(id, *child, action);
   } else {
     const Change<Params> change{before, params, slot.initial, By::node_update};
-    const Refusal unsafe = unsafe_change(change);
+    if (const Refusal unsafe = unsafe_change(change)) action.refuse(unsafe);
     if (const CUresult result =
-            unsafe ? unsafe.code
-                   : set_in_executable(raw_.handle, require_handle(id, action), params, device_)) {
+            set_in_executable(raw_.handle, require_handle(id, action), params, device_)) {
       const auto [graph, in_graph] = resolve(node);
-      if (in_graph == id && may_have_guessed(graph, id) && correct_context(id, node.params())) {
-        with_transfer(params, [&](auto& work) { work.context = named; });
-        replace(node, std::move(params));
-        return;
-      }
-      if (unsafe) action.refuse(unsafe);
       Refusal why = explain(params, device_);
       if (!why) why = explain_change(change);
       if (!why) why = explain_hidden_memory(graph, graph[in_graph].subgraph, params);
@@ -129,10 +112,12 @@ void ExecutableState::replace_child(Id slot, const Child& child, const Action& a
                    CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE});
   }
   std::ranges::sort(pairing.pairs, {}, &Pair::now);
+  const bool tested = test_contexts_of(source);
   const auto first_refusal = [&](Refusal (*judge)(const Change<Params>&)) {
     Refusal found;
     for (const auto& [old, now] : pairing.pairs) {
       Refusal why = judge({params(old), source.params(now), slots_[old].initial, By::whole_update});
+      if (!why && tested) why = explain_unknown_context(old, source, now);
       if (!why || (found && !found.guess)) continue;
       found = std::move(why);
       found.cause = cat("in ", source[now].label(), ", ", found.cause);

@@ -83,6 +83,7 @@ Refusal ExecutableState::try_rebuild(GraphRecord& graph, const Comparison& compa
       (graph.first(0, stays) != no_id ? origin_ : latest_)->handle == graph.raw->handle) {
     launches_.lose_sight(false);
     raw_ = {};
+    slots.settle_contexts(graph);
     fresh = instantiate_it();
   }
   if (fresh.handle == nullptr) return refusal;

@@ -39,6 +39,7 @@ bool ExecutableState::check_recapture(GraphRecord& graph, Mapping& mapping,
   mapping.entries.resize(count);
   Neighbours dependencies;
   ClusterGuard guard;
+  const bool mixed = is_mixed_with(graph);
   const Id enlisted = graph.size();
   Id next_enlisted = 0;
   Id next_foreign = enlisted;  // The index and number that it will get when the graph is listed.
@@ -65,6 +66,9 @@ bool ExecutableState::check_recapture(GraphRecord& graph, Mapping& mapping,
       }
     } else {
       if (ours) graph.params(id);
+      const bool guessed = ours ? graph[id].context != Context::known || is_unknown(slot.context)
+                                : is<Memcpy, Memset>(slot.record.params);
+      if (guessed && mixed) return false;
       const Params& params =
           others
               .emplace_back(id, ours ? graph[id].record

@@ -1,6 +1,6 @@
 #include "executable/slots.hpp"
 
-#include "graph/edit.hpp"
+#include "graph/contexts.hpp"
 
 namespace graphlet::detail {
 
@@ -8,8 +8,8 @@ Slots::Slots(GraphRecord& graph, const Shape& shape, const ExecutableOptions& op
              Role first_role) {
   const bool skimmed = graph.unused;
   const Id count = skimmed ? static_cast<Id>(shape.nodes.size()) : graph.size();
-  if (!skimmed && (graph.has_foreign_nodes || graph.exposed)) probe_before_instantiation(graph);
   bool has_callback = false;
+  bool has_transfer = false;
   slots_.reserve(count);
   for (Id id = 0; id < count; ++id) {
     if (!skimmed && !graph.has(id)) {
@@ -57,8 +57,40 @@ Slots::Slots(GraphRecord& graph, const Shape& shape, const ExecutableOptions& op
     if (detail::device_updatable(params)) device_updatable.push_back(id);
     if (is<Allocate>(params)) allocations.push_back(id);
     has_callback = has_callback || is<HostCall>(params);
+    has_transfer = has_transfer || is<Memcpy, Memset>(params);
   }
+  if (has_transfer) settle_contexts(graph);
   if (has_callback || !shape.inner.empty()) follow(shape, false, false);
+}
+
+const ContextSet& Slots::contexts(const Device& device) {
+  if (contexts_) return *contexts_;
+  ContextSet found;
+  for (const Slot& slot : slots_) {
+    if (slot.unread == nullptr) {
+      found.add(slot.record.params, slot.context);
+    } else {
+      found.add(slot.unread->raw.ctx == device.context() ? nullptr : slot.unread->raw.ctx);
+    }
+  }
+  return contexts_.emplace(std::move(found));
+}
+
+void Slots::settle_contexts(GraphRecord& graph) {
+  if (!hides_contexts() || !(graph.has_foreign_nodes || graph.exposed)) return;
+  const auto limits = [](const Slot& slot) { return allows_one_executable(slot.record.params); };
+  if (contexts(graph.device).only_primary() && contexts_seen(graph).only_primary() &&
+      device_updatable.empty() && std::ranges::none_of(slots_, limits)) {
+    return;
+  }
+  graph.require_alive();  // The nodes of a skimmed graph get their records.
+  test_contexts(graph, {});
+  for (Id id = 0; id < size(); ++id) {
+    if (!is<Memcpy, Memset>(slots_[id].record.params)) continue;
+    set_context(slots_[id].record.params, context_of(graph[id].record.params));
+    slots_[id].context = graph[id].context;
+  }
+  contexts_.reset();
 }
 
 void Slots::take_unread(const Reader& reader, Id slot) {

@@ -24,6 +24,7 @@ struct Slot {
   Role role = 0;
   Id node = no_id, number = no_id;  ///< In the graph that the executable last saw.
   InitialState initial;
+  Context context = Context::known;  ///< When it was instantiated.
   bool disabled = false;
   bool overridden = false;  ///< It may differ from that graph.
   /// While this is set, a kernel's record has only its attributes and its context.
@@ -46,6 +47,12 @@ class Slots {
   [[nodiscard]] auto end() const { return slots_.end(); }
   /// The slot that has this role, or no_id. `last_seen` is where it was.
   [[nodiscard]] Id find(Role role, Id last_seen);
+
+  /// No update changes them.
+  [[nodiscard]] const ContextSet& contexts(const Device& device);
+  /// Before the instantiation, tests the contexts that the driver hides: if there may be another
+  /// than the primary one, or if the graph will be unable to have a second executable.
+  [[gnu::cold]] void settle_contexts(GraphRecord& graph);
 
   /// Gives the slots of unread kernels their attributes and contexts. Until then they are Empty,
   /// which serves an executable that is only launched.
@@ -75,6 +82,7 @@ class Slots {
   bool follow(const Shape& shape, bool behind_callback, bool in_branch);
 
   RecycledVector<Slot> slots_;
+  std::optional<ContextSet> contexts_;
   bool inflated_ = true;
   RecycledVector<std::pair<Id, KernelAttributes>> attributes_;  // Until then, those that are set.
   std::unordered_map<Role, Id> by_role_;                        // Filled when it is first needed.

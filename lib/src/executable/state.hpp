@@ -113,6 +113,12 @@ class ExecutableState {
   /// Gives each doubtful slot what we take it to run, so that it does.
   [[gnu::noinline]] void resolve_doubts();
 
+  /// Whether the two show several contexts between them, and the driver hides some.
+  [[nodiscard]] bool is_mixed_with(GraphRecord& graph);
+  /// Tests the graph's copies and memsets if so. Then each needs explain_unknown_context().
+  [[nodiscard]] bool test_contexts_of(GraphRecord& graph);
+  [[nodiscard]] Refusal explain_unknown_context(Id slot, GraphRecord& graph, Id id) const;
+
   [[nodiscard]] CUresult switch_off(CUgraphExec executable, CUgraphNode node, const Params& params);
   /// For a disabled memset that an update has given its real parameters.
   void divert_again(Id slot) noexcept;
@@ -128,14 +134,6 @@ class ExecutableState {
 
   [[nodiscard]] UpdateReport try_each_route(GraphRecord& graph, Route route);
   [[nodiscard]] Comparison compare(GraphRecord& graph);
-  /// Whether its slot was made from this node, in this context, which had to be guessed.
-  [[nodiscard]] bool may_have_guessed(const GraphRecord& graph, Id id) const {
-    return origin_ == graph.raw && graph.has_foreign_nodes && !graph[id].may_have_moved &&
-           is<Memcpy, Memset>(graph[id].record.params) && id < slots_.size() &&
-           handle_of(id) == graph[id].handle && driver().GraphNodeGetParams == nullptr;
-  }
-  /// Gives such a slot the context that a test has found since. Returns whether it had another.
-  bool correct_context(Id slot, const Params& tested);
   [[nodiscard]] Mapping new_mapping(GraphRecord& graph,
                                     const std::shared_ptr<const Shape>& shape) const;
   /// For each slot, the node of `graph` that takes it over, or no_id.

@@ -127,7 +127,6 @@ UpdateReport ExecutableState::update(GraphRecord& graph, Route route) {
   Comparison comparison = compare(graph);
   for (const Id id : comparison.to_check(graph, changed_)) {
     if (graph[id].known == Known::kind || comparison.only_values_differ(graph, id)) continue;
-    if (may_have_guessed(graph, id)) correct_context(id, graph[id].record.params);
     require_no_seal(graph[id].record);
   }
   const std::size_t count = changed_.size();

@@ -58,6 +58,7 @@ Refusal ExecutableState::try_whole(GraphRecord& graph, Comparison& comparison) {
 
 // Of an unread kernel, the driver gets only the cluster shape wrong. Its hints are left to it.
 Refusal ExecutableState::check_nodes(GraphRecord& graph, Comparison& comparison) {
+  const bool tested = comparison.everything && test_contexts_of(graph);
   comparison.unread.assign(comparison.everything ? graph.size() : 0, nullptr);
   for (const Id id : comparison.to_check(graph, changed_)) {
     if (comparison.only_values_differ(graph, id)) continue;
@@ -69,10 +70,12 @@ Refusal ExecutableState::check_nodes(GraphRecord& graph, Comparison& comparison)
         continue;
       }
     }
-    if (Refusal unsafe =
-            unsafe_change({slot.record.params, graph.params(id), slot.initial, By::whole_update})) {
-      return at_node(std::move(unsafe), graph[id]);
-    }
+    Refusal unsafe =
+        tested ? explain_unknown_context(comparison.slot_of(id), graph, id) : Refusal{};
+    if (!unsafe)
+      unsafe =
+          unsafe_change({slot.record.params, graph.params(id), slot.initial, By::whole_update});
+    if (unsafe) return at_node(std::move(unsafe), graph[id]);
   }
   return {};
 }

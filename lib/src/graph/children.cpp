@@ -1,4 +1,5 @@
 // Copies of graphs: child nodes and clones, whose records follow the graph that they came from.
+#include "graph/contexts.hpp"
 #include "graph/edit.hpp"
 #include "graph/explain_graph.hpp"
 
@@ -36,11 +37,10 @@ void mirror(Place into, Place from, CUgraph via) {
             .enlist(subgraph,
                     via != nullptr ? find_in_clone(between, graph.subgraph(subgraph).handle)
                                    : model.handle,
-                    model.record.params)
+                    model.record.params, model.known)
             .second;
     NodeState& node = graph[copy];
     node.record.kept = model.record.kept;
-    node.known = model.known;
     node.context = model.context;
     node.rank = unranked;
     node.user_object = graph.user_object(model.record);
@@ -59,6 +59,7 @@ void mirror(Place into, Place from, CUgraph via) {
   std::ranges::sort(ranked);
   for (const auto& [rank, id] : ranked) graph.rank_last(id);
   graph.subgraph(subgraph).ordered = false;
+  graph.contexts.add(source.contexts);
   graph.has_foreign_nodes = graph.has_foreign_nodes || source.has_foreign_nodes;
 }
 
@@ -81,6 +82,7 @@ Place check_child(GraphRecord& graph, Id subgraph, const Child& child, const Act
     if (outer == 0) break;
   }
   require_depth(graph, subgraph, height(source, from), action);
+  retest_contexts(source);
   if (child.ownership == Ownership::copy) return {source, from};
   if (from != 0 || !source.raw->owned) {
     action.refuse({"only an outermost graph that the library owns can be moved", "Copy it."});
@@ -208,6 +210,7 @@ graphlet::Graph graphlet::GraphView::clone() const {
   const detail::Place from = detail::resolve(*this);
   const detail::InContext scope{from.graph.device};
   from.graph.refresh(from.id);
+  detail::retest_contexts(from.graph);
   constexpr std::string_view action = "clone a graph";
   const detail::TemporaryClone via{from, action};
   CUgraph handle = nullptr;

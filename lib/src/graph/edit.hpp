@@ -24,15 +24,6 @@ void remove_node(GraphRecord& graph, Id id);
                                                         const Params& params, const Action& action,
                                                         CUresult result);
 
-// Contexts: contexts.cpp.
-
-/// For a read: tests a guessed context, if the graph shows a second one.
-[[gnu::cold]] void correct_context(GraphRecord& graph, Id id);
-/// For an edit: finds out a context that is not known, or throws. The edit may have `named` one.
-[[gnu::cold]] void settle_context(GraphRecord& graph, Id id, CUcontext named = nullptr);
-/// Tests guessed contexts while that is possible, if the graph can have only one executable.
-[[gnu::cold]] void probe_before_instantiation(GraphRecord& graph);
-
 // Child graphs: children.cpp.
 
 [[nodiscard]] CUgraphNode find_in_clone(CUgraphNode original, CUgraph clone);

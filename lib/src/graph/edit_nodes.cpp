@@ -1,4 +1,5 @@
 // Changing and removing the nodes of a definition.
+#include "graph/contexts.hpp"
 #include "graph/edit.hpp"
 #include "graph/explain_graph.hpp"
 
@@ -50,7 +51,7 @@ CUresult write_node(GraphRecord& graph, Id id, const Params& params) {
       action.refuse(unsupported("it leaves its context, which can crash the driver",
                                 "Remove the node, and add another."));
     }
-    node.may_have_moved = true;
+    graph.contexts.add(context_of(params));
   }
 
   std::unique_ptr<UserObjectRef> object =
@@ -97,6 +98,7 @@ template <class Kind>
 template <class Kind>
 [[gnu::cold, gnu::noinline]] void patch_in_general(GraphRecord& graph, Id id, const Kind& before,
                                                    const typename Kind::Patch& patch) {
+  retest_contexts(graph);
   if (graph[id].context != Context::known) settle_context(graph, id);
   replace_in_general(graph, id, patched(before, patch));
 }
@@ -202,6 +204,7 @@ void GraphView::remove(const Node& node) const {
 void Node::replace(Params params) const {
   const auto [graph, id] = resolve(*this);
   Params& before = graph.current(id);
+  if (graph.exposed && detail::is<Memcpy, Memset>(before)) detail::retest_contexts(graph);
   if (graph[id].context != detail::Context::known)
     detail::settle_context(graph, id, detail::context_of(params));
   if (!detail::replace_transfer<Memcpy>(graph, id, before, params) &&

@@ -12,6 +12,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include "graph/context_set.hpp"
 #include "graph/edit_log.hpp"
 #include "graph/shape.hpp"
 
@@ -32,9 +33,8 @@ struct Subgraph {
   unsigned depth = 0;
   CUcontext context = nullptr;  ///< That of the branch which it is or lies in.
   Tick attached_at = 0;
-  bool listed = true;           ///< The record has all its nodes.
-  bool ordered = true;          ///< No edge leads to a node with a lower `order`.
-  std::optional<bool> at_home;  ///< Whether it showed only the primary context: see contexts.cpp.
+  bool listed = true;   ///< The record has all its nodes.
+  bool ordered = true;  ///< No edge leads to a node with a lower `order`.
   Id gaps = 0;
   RecycledVector<Id> nodes;  ///< With a no_id for each gap.
 };
@@ -92,15 +92,20 @@ class GraphRecord : public std::enable_shared_from_this<GraphRecord> {
 
   /// Records a node that the driver already has. Takes Params, or one of its kinds.
   template <class Kind>
-  std::pair<NodeState&, Id> enlist(Id in, CUgraphNode handle, Kind&& params) {
+  std::pair<NodeState&, Id> enlist(Id in, CUgraphNode handle, Kind&& params,
+                                   Known read = Known::all) {
     RecycledVector<Id>& list = subgraph(in).nodes;
     const auto [state, id] = nodes_.emplace(handle, in, std::forward<Kind>(params));
     state.number = numbers_++;
+    state.known = read;
     state.position = static_cast<Id>(list.size());
     state.rank = state.order = ++clock_;
     list.push_back(id);
     if (indexed_) [[unlikely]] {
       index(id);
+    }
+    if (surveyed) [[unlikely]] {
+      see_context(id);
     }
     reshape();
     return {state, id};
@@ -173,6 +178,7 @@ class GraphRecord : public std::enable_shared_from_this<GraphRecord> {
   [[gnu::noinline]] void require_attached(Id subgraph, Id number);
 
   KnownHandles known;
+  ContextSet contexts;  ///< All that it has shown. Some may have been destroyed since.
   std::vector<Condition> conditions;
   /// For a temporary capture: the graphs that it will end up in, whose conditions it may use.
   std::vector<std::shared_ptr<RawGraph>> destined_for;
@@ -189,10 +195,12 @@ class GraphRecord : public std::enable_shared_from_this<GraphRecord> {
   bool exposed = false;
   bool stale = false;  ///< Some subgraph is not listed.
   bool has_foreign_nodes = false;
+  bool surveyed = false;  ///< Each node's context is in `contexts`.
 
  private:
   [[gnu::noinline]] void require_usable();
   [[gnu::noinline]] void index(Id id);
+  [[gnu::cold]] void see_context(Id id) noexcept;
   [[gnu::noinline]] void read(Id id);
   [[gnu::noinline]] void read_afresh(Id id);
   Id enlist_foreign(Id subgraph, CUgraphNode handle, CUgraphNodeType type);

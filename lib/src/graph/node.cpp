@@ -1,5 +1,5 @@
 // Asking about a node.
-#include "graph/graph_record.hpp"
+#include "graph/contexts.hpp"
 
 namespace graphlet {
 

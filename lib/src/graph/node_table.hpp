@@ -28,13 +28,15 @@ enum class Known : std::uint8_t {
   all,
 };
 
-/// What is known of a copy's or a memset's context: see contexts.cpp.
+/// What is known of a copy's or a memset's context: see contexts.hpp.
 enum class Context : std::uint8_t {
   known,
   guessed,
   foreign,     ///< A green context that the library has not met.
   untestable,  ///< The last test could not tell.
 };
+
+inline bool is_unknown(Context state) { return state > Context::guessed; }
 
 struct NodeState {
   NodeState() = default;
@@ -60,7 +62,6 @@ struct NodeState {
   Id position = 0;  ///< In its subgraph's list.
   Known known = Known::all;
   Context context = Context::known;
-  bool may_have_moved = false;  ///< An edit has given it another context, or a raw one may have.
   /// The dependencies that it was added with, if few and plain. They spare a call of the driver.
   std::optional<std::uint8_t> source_count;
   std::array<Id, 2> sources{};

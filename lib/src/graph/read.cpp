@@ -29,9 +29,9 @@ bool differ(const Params& a, const Params& b, const Device& device) {
 
 [[gnu::flatten]] Id GraphRecord::enlist_foreign(Id subgraph, CUgraphNode handle,
                                                 CUgraphNodeType type) {
-  const Id id = type == CU_GRAPH_NODE_TYPE_KERNEL ? enlist(subgraph, handle, BlankKernel{}).second
-                                                  : enlist(subgraph, handle, blank(type)).second;
-  nodes_[id].known = Known::kind;
+  const Id id = type == CU_GRAPH_NODE_TYPE_KERNEL
+                    ? enlist(subgraph, handle, BlankKernel{}, Known::kind).second
+                    : enlist(subgraph, handle, blank(type), Known::kind).second;
   nodes_[id].rank = unranked;
   this->subgraph(subgraph).ordered = false;
   has_foreign_nodes = stale = true;
@@ -93,8 +93,7 @@ void GraphRecord::list(Id subgraph) {
 void GraphRecord::read(Id id) {
   const InContext scope{device};
   NodeState& node = nodes_[id];
-  const bool hides_context =
-      is<Memcpy, Memset>(node.record.params) && driver().GraphNodeGetParams == nullptr;
+  const bool hides_context = is<Memcpy, Memset>(node.record.params) && hides_contexts();
   if (hides_context && node.known == Known::kind) {  // That of the first kernel is the best guess.
     node.context = Context::guessed;
     if (known.contexts.empty()) {
@@ -120,7 +119,6 @@ void GraphRecord::read(Id id) {
   if (hides_context && exposed && node.known != Known::kind &&
       differ(node.record.params, record.params, device)) {
     node.context = Context::guessed;
-    node.may_have_moved = true;
   }
   // What a foreign node uses is tied to the raw graph already, or is no business of ours. But an
   // allocation has just got its owner, and a raw executable may use it.
@@ -132,6 +130,7 @@ void GraphRecord::read(Id id) {
   node.record = std::move(record);
   if (is<Child, Conditional>(node.record.params)) read_inside(id);
   node.known = Known::all;
+  if (surveyed) contexts.add(node.record.params, node.context);
 }
 
 void GraphRecord::read_inside(Id id) {

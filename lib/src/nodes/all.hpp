@@ -37,11 +37,13 @@ inline const KindInfo& info(const Params& params) {
 
 /// Null for the primary context, and for a kind that has none.
 [[nodiscard]] CUcontext context_of(const Params& params);
-/// Calls `use` with a Memcpy or a Memset, and with no other kind.
-void with_transfer(Params& params, const auto& use) {
-  if (auto* const copy = std::get_if<Memcpy>(&params)) use(*copy);
-  if (auto* const fill = std::get_if<Memset>(&params)) use(*fill);
+/// For a Memcpy or a Memset.
+inline void set_context(Params& params, CUcontext context) {
+  (is<Memcpy>(params) ? std::get<Memcpy>(params).context : std::get<Memset>(params).context) =
+      context;
 }
+/// No driver before CUDA 13.2 tells the context of a copy or memset.
+inline bool hides_contexts() { return driver().GraphNodeGetParams == nullptr; }
 /// Gives `context` to parameters that leave theirs out.
 void inherit_context(Params& params, CUcontext context);
 
