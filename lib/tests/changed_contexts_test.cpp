@@ -143,6 +143,31 @@ TEST_F(ChangedContexts, ACorrectedGuessIsNoChange) {
   }
 }
 
+TEST_F(ChangedContexts, NorIsAContextThatIsNamedLate) {
+  const gl::Graph graph = gl::Graph::adopt(device, raw_graph(green));
+  gl::Executable updated = graph.instantiate();
+  gl::Executable edited = graph.instantiate();
+  name_context(graph, green);
+  updated.update(graph, gl::Route::in_place);
+  EXPECT_EQ(run(updated, out), (Words{1, 1, 0}));
+
+  const auto fill = graph.nodes<gl::Memset>().at(0);
+  gl::Memset named = fill.params();
+  named.value = 7;
+  edited.replace(fill, named);
+  EXPECT_EQ(run(edited, out), (Words{7, 7, 0}));
+}
+
+TEST_F(ChangedContexts, ButItIsOneIfTheNodeCameThereAfterTheInstantiation) {
+  const gl::Graph owner = gl::Graph::adopt(device, raw_graph(primary));
+  const gl::Graph graph = gl::Graph::borrow(device, owner.handle());
+  gl::Executable executable = graph.instantiate();
+  edit_both_raw(owner, green, 3);
+  name_context(graph, green);
+  EXPECT_ERROR(NOT_SUPPORTED, "its context changes", executable.update(graph, gl::Route::in_place));
+  EXPECT_EQ(run(executable, out), (Words{1, 1, 0}));
+}
+
 TEST_F(ChangedContexts, ANodeUpdateCorrectsAWrongGuess) {
   for (const auto& [context, guess] : {std::pair{green, primary}, {primary, green}}) {
     const gl::Graph graph = gl::Graph::adopt(device, raw_graph(context, {guess, context}));

@@ -19,12 +19,15 @@ class GuessedContexts : public Fixture {
     primary = device.context();
     green = on_reference() ? reinterpret_cast<CUcontext>(&in_green) : real_.emplace(device).context;
     in_green.clear();
+    was_in_green.clear();
     layer_.emplace([](gl::Driver& table) {
       table.GraphNodeGetParams = nullptr;
-      table.GraphInstantiateWithParams = [](auto... all) {
+      table.GraphInstantiateWithParams = [](CUgraphExec* made, auto... rest) {
         ++instantiations;
-        return out_of_memory ? CUDA_ERROR_OUT_OF_MEMORY
-                             : Layer::below().GraphInstantiateWithParams(all...);
+        if (out_of_memory) return CUDA_ERROR_OUT_OF_MEMORY;
+        const CUresult result = Layer::below().GraphInstantiateWithParams(made, rest...);
+        if (result == CUDA_SUCCESS) was_in_green[*made] = in_green;
+        return result;
       };
       if (green == reinterpret_cast<CUcontext>(&in_green)) pretend(table);
     });
@@ -144,6 +147,7 @@ class GuessedContexts : public Fixture {
 
  private:
   static inline std::map<CUgraphNode, bool> in_green;
+  static inline std::map<CUgraphExec, std::map<CUgraphNode, bool>> was_in_green;
 
   /// Calls with the primary context in place of the green one, and notes which it was.
   static CUresult noting(const CUgraphNode* node, CUgraphNodeParams* params, const auto& call) {
@@ -162,7 +166,7 @@ class GuessedContexts : public Fixture {
   template <auto Call>
   static constexpr auto checking_context =
       [](CUgraphExec executable, CUgraphNode node, auto params, CUcontext context) {
-        if (in_green[node] != (context == green)) return CUDA_ERROR_INVALID_VALUE;
+        if (was_in_green[executable][node] != (context == green)) return CUDA_ERROR_INVALID_VALUE;
         return (Layer::below().*Call)(executable, node, params, primary);
       };
   static void pretend(gl::Driver& table) {
@@ -189,6 +193,7 @@ class GuessedContexts : public Fixture {
     table.GraphNodeFindInClone = [](CUgraphNode* found, CUgraphNode original, CUgraph clone) {
       const CUresult result = Layer::below().GraphNodeFindInClone(found, original, clone);
       in_green[*found] = in_green[original];
+      for (auto& [executable, nodes] : was_in_green) nodes[*found] = in_green[original];
       return result;
     };
     table.GraphConditionalHandleCreate = [](CUgraphConditionalHandle* handle, CUgraph graph,

@@ -1,4 +1,4 @@
-// Guards a whole update against a copy or memset of another context, where the driver does not tell
+// Guards an update against a copy or memset of another context, where the driver does not tell
 // which one a node is in: see graph/contexts.hpp.
 #include "graph/contexts.hpp"
 
@@ -27,6 +27,24 @@ Refusal ExecutableState::explain_unknown_context(Id slot, GraphRecord& graph, Id
   if (is_unknown(had) ? itself && is_unknown(has) : has == Context::known) return {};
   return unsupported("it may be in another context, and before CUDA 13.2 no driver tells which",
                      allow_rebuild);
+}
+
+// Nothing may have named its context when it was instantiated. As in a Trial, a slot of a green
+// context refuses the primary one, and a memset is checked only if it changes.
+void ExecutableState::learn_context(Id slot, CUcontext named) {
+  const Record& record = slots_[slot].record;
+  if (!hides_contexts() || !is<Memcpy, Memset>(record.params) ||
+      context_of(record.params) != nullptr || handle_of(slot) == nullptr || !doubtful_.empty()) {
+    return;
+  }
+  Params other = record.params;
+  if (auto* const fill = std::get_if<Memset>(&other)) fill->value ^= 1;
+  if (const CUresult at_home = set_slot(slot, other)) {
+    set_context(other, named);
+    if (!is_verdict(at_home) || set_slot(slot, other) != CUDA_SUCCESS) return;
+    slots_.note_context(slot, named, Context::known);
+  }
+  roll_back(slot, record);
 }
 
 }  // namespace graphlet::detail

@@ -82,6 +82,7 @@ void ExecutableState::replace(const Node& node, Params&& params) {
   if (const auto* child = std::get_if<Child>(&params)) {
     replace_child(id, *child, action);
   } else {
+    if (CUcontext named = context_of(params)) learn_context(id, named);
     const Change<Params> change{before, params, slot.initial, By::node_update};
     if (const Refusal unsafe = unsafe_change(change)) action.refuse(unsafe);
     if (const CUresult result =

@@ -86,10 +86,14 @@ void Slots::settle_contexts(GraphRecord& graph) {
   graph.require_alive();  // The nodes of a skimmed graph get their records.
   test_contexts(graph, {});
   for (Id id = 0; id < size(); ++id) {
-    if (!is<Memcpy, Memset>(slots_[id].record.params)) continue;
-    set_context(slots_[id].record.params, context_of(graph[id].record.params));
-    slots_[id].context = graph[id].context;
+    if (is<Memcpy, Memset>(slots_[id].record.params))
+      note_context(id, context_of(graph[id].record.params), graph[id].context);
   }
+}
+
+void Slots::note_context(Id slot, CUcontext context, Context state) {
+  set_context(slots_[slot].record.params, context);
+  slots_[slot].context = state;
   contexts_.reset();
 }
 

@@ -24,7 +24,7 @@ struct Slot {
   Role role = 0;
   Id node = no_id, number = no_id;  ///< In the graph that the executable last saw.
   InitialState initial;
-  Context context = Context::known;  ///< When it was instantiated.
+  Context context = Context::known;
   bool disabled = false;
   bool overridden = false;  ///< It may differ from that graph.
   /// While this is set, a kernel's record has only its attributes and its context.
@@ -53,6 +53,7 @@ class Slots {
   /// Before the instantiation, tests the contexts that the driver hides: if there may be another
   /// than the primary one, or if the graph will be unable to have a second executable.
   [[gnu::cold]] void settle_contexts(GraphRecord& graph);
+  void note_context(Id slot, CUcontext context, Context state);
 
   /// Gives the slots of unread kernels their attributes and contexts. Until then they are Empty,
   /// which serves an executable that is only launched.

@@ -118,6 +118,8 @@ class ExecutableState {
   /// Tests the graph's copies and memsets if so. Then each needs explain_unknown_context().
   [[nodiscard]] bool test_contexts_of(GraphRecord& graph);
   [[nodiscard]] Refusal explain_unknown_context(Id slot, GraphRecord& graph, Id id) const;
+  /// Asks the executable whether a slot that seems to be in the primary context is in `named`.
+  [[gnu::cold]] void learn_context(Id slot, CUcontext named);
 
   [[nodiscard]] CUresult switch_off(CUgraphExec executable, CUgraphNode node, const Params& params);
   /// For a disabled memset that an update has given its real parameters.

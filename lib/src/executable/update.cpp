@@ -128,6 +128,9 @@ UpdateReport ExecutableState::update(GraphRecord& graph, Route route) {
   for (const Id id : comparison.to_check(graph, changed_)) {
     if (graph[id].known == Known::kind || comparison.only_values_differ(graph, id)) continue;
     require_no_seal(graph[id].record);
+    CUcontext named = context_of(graph[id].record.params);
+    if (named != nullptr && graph.raw == origin_ && comparison.mismatch.empty())
+      learn_context(comparison.slot_of(id), named);
   }
   const std::size_t count = changed_.size();
   const bool choosing = is_a_choice(route);
