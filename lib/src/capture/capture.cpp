@@ -134,7 +134,7 @@ CUcontext context_of(const Stream& stream) {
   if (!Access::state(stream)->owned) {
     detail::quietly([&] { driver().StreamGetCtx(stream.handle(), &context); });
   }
-  return context == stream.device().context() ? nullptr : context;
+  return detail::recorded(context, stream.device());
 }
 
 CUstreamCaptureMode raw_mode(CaptureMode mode) {

@@ -70,7 +70,7 @@ const ContextSet& Slots::contexts(const Device& device) {
     if (slot.unread == nullptr) {
       found.add(slot.record.params, slot.context);
     } else {
-      found.add(slot.unread->raw.ctx == device.context() ? nullptr : slot.unread->raw.ctx);
+      found.add(recorded(slot.unread->raw.ctx, device));
     }
   }
   return contexts_.emplace(std::move(found));
@@ -108,9 +108,8 @@ void Slots::take_unread(const Reader& reader, Id slot) {
 
 void Slots::inflate_now(const Device& device) {
   for (Slot& slot : slots_) {
-    if (slot.unread == nullptr) continue;
-    CUcontext context = slot.unread->raw.ctx;
-    slot.record.params = Kernel{.context = context == device.context() ? nullptr : context};
+    if (slot.unread != nullptr)
+      slot.record.params = Kernel{.context = recorded(slot.unread->raw.ctx, device)};
   }
   for (const auto& [slot, attributes] : std::exchange(attributes_, {})) {
     std::get<Kernel>(slots_[slot].record.params).attributes = attributes;

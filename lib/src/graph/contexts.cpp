@@ -15,16 +15,14 @@ std::vector<Id> all_nodes(const GraphRecord& graph) {
 }
 
 void add_streams(const GraphRecord& graph, ContextSet& to) {
-  for (CUcontext context : graph.known.contexts)
-    to.add(context == graph.device.context() ? nullptr : context);
+  for (CUcontext context : graph.known.contexts) to.add(recorded(context, graph.device));
 }
 
 void add_context(GraphRecord& graph, Id id, ContextSet& to) {
   const NodeState& node = graph[id];
   if (CUcontext branch = graph.subgraph(node.subgraph).context) to.add(branch);
   if (is<Kernel>(node.record.params)) {
-    const Reader reader = graph.reader(id);
-    to.add(reader.context(NodeOps<Kernel>::read_launch(reader).ctx));
+    to.add(recorded(NodeOps<Kernel>::read_launch(graph.reader(id)).ctx, graph.device));
   } else if (node.known != Known::kind) {
     to.add(node.record.params, node.context);
   }
@@ -146,7 +144,7 @@ void settle_context(GraphRecord& graph, Id id, CUcontext named) {
     probe(graph, node.subgraph, named);
   }
   if (node.context == Context::untestable && named != nullptr) {
-    set_context(node.record.params, graph.reader(id).context(named));
+    set_context(node.record.params, recorded(named, graph.device));
     node.context = Context::known;
   }
   if (node.context != Context::known) refuse_unknown(graph, node);

@@ -4,6 +4,9 @@
 // A test costs an instantiation. So a graph that shows one context pays for it once for each node
 // that raw calls are seen to add or change, before that is edited. In a graph that shows several,
 // raw calls may move a node with no trace, so it is tested before each edit, copy and update.
+//
+// The process cannot be asked whether it has a green context. Making one, to see which id it gets,
+// waits for all work on the GPU and loses 4 MiB.
 #pragma once
 
 #include "graph/graph_record.hpp"

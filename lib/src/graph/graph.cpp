@@ -82,7 +82,7 @@ Condition GraphView::condition(std::optional<unsigned> initial, CUcontext contex
   if (context == nullptr) context = graph.device.context();
   auto state = std::make_shared<detail::ConditionState>();
   state->initial = initial;
-  state->context = context == graph.device.context() ? nullptr : context;
+  state->context = detail::recorded(context, graph.device);
   state->home = graph.raw;
   state->number = graph.conditions.size();
   state->borrowed = true;  // There is nothing to keep alive: the handle is part of its graph.

@@ -8,11 +8,6 @@ Change<Kind> narrowed(const Change<Params>& change) {
   return {std::get<Kind>(change.from), std::get<Kind>(change.to), change.initial, change.by};
 }
 
-Refusal context_change(const Change<Params>& change) {
-  if (context_of(change.from) == context_of(change.to)) return {};
-  return unsupported("its context changes", allow_rebuild);
-}
-
 }  // namespace
 
 [[gnu::noinline]] Params blank(CUgraphNodeType type) {
@@ -87,7 +82,6 @@ std::string describe(const Params& params) {
 }
 
 [[gnu::noinline]] Refusal explain_change(const Change<Params>& change) {
-  if (Refusal found = context_change(change)) return found;
   return std::visit(
       [&]<class Kind>(const Kind&) -> Refusal {
         using Ops = NodeOps<Kind>;
@@ -101,7 +95,8 @@ std::string describe(const Params& params) {
 
 [[gnu::noinline]] Refusal unsafe_change(const Change<Params>& change) {
   // A whole update may accept a copy or memset of another context, and leave it where it was.
-  if (Refusal found = context_change(change)) return found;
+  if (context_of(change.from) != context_of(change.to))
+    return unsupported("its context changes", allow_rebuild);
   return std::visit(
       [&]<class Kind>(const Kind&) -> Refusal {
         using Ops = NodeOps<Kind>;

@@ -10,6 +10,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "resources/access.hpp"
 #include "resources/memory.hpp"
 
 namespace graphlet::detail {
@@ -53,9 +54,7 @@ struct Reader {
     if (driver().GraphNodeGetParams == nullptr) return std::nullopt;
     return get(driver().GraphNodeGetParams);
   }
-  [[nodiscard]] CUcontext context(CUcontext raw) const {
-    return raw == device.context() ? nullptr : raw;
-  }
+  [[nodiscard]] CUcontext context(CUcontext raw) const { return recorded(raw, device); }
 
   [[nodiscard]] CUcontext guessed_context() const {
     return known.contexts.empty() ? nullptr : context(known.contexts.front());

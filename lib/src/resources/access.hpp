@@ -13,6 +13,11 @@ namespace graphlet::detail {
 
 struct RawGraph;
 
+/// A context as parameters hold it: null for the primary one, so that it has only one spelling.
+inline CUcontext recorded(CUcontext context, const Device& device) {
+  return context == device.context() ? nullptr : context;
+}
+
 struct StreamState {
   StreamState(const Device& on, CUstream stream, bool ours)
       : device{on}, handle{stream}, owned{ours} {}
