@@ -163,10 +163,13 @@ class GuessedContexts : public Fixture {
     in_green[*node] = is_green;
     return result;
   }
+  /// A copy of the primary context takes any other, and stays where it is.
   template <auto Call>
   static constexpr auto checking_context =
       [](CUgraphExec executable, CUgraphNode node, auto params, CUcontext context) {
-        if (was_in_green[executable][node] != (context == green)) return CUDA_ERROR_INVALID_VALUE;
+        const bool was_green = was_in_green[executable][node];
+        const bool checked = was_green || !std::is_same_v<decltype(params), const CUDA_MEMCPY3D*>;
+        if (checked && was_green != (context == green)) return CUDA_ERROR_INVALID_VALUE;
         return (Layer::below().*Call)(executable, node, params, primary);
       };
   static void pretend(gl::Driver& table) {
