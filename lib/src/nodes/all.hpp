@@ -52,7 +52,7 @@ template <class Kind>
 void prepare(Kind& params, const Kind* previous, const Site& site) {
   if constexpr (requires { params.context; }) {
     if (params.context == nullptr && previous != nullptr) params.context = previous->context;
-    params.context = recorded(params.context, site.device);
+    if (params.context == site.device.context()) params.context = nullptr;
   }
   if constexpr (Given<decltype(NodeOps<Kind>::prepare)>)
     NodeOps<Kind>::prepare(params, previous, site);
